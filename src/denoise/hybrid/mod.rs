@@ -1,0 +1,3 @@
+pub mod bands;
+pub mod features;
+pub mod pitch;

@@ -1,0 +1,2 @@
+pub mod mixture;
+pub mod tracker;

@@ -1,0 +1,2 @@
+pub mod hybrid;
+pub mod lsf;

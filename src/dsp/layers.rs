@@ -1,0 +1,160 @@
+//! Network layers with 8-bit weights and 16-bit activations.
+//!
+//! Reading the weights is what a small network spends its time on, so they are as narrow as quality
+//! allows. Integer sums are also the same on every instruction set.
+
+use fearless_simd::{i8x64, i16x32, i32x16};
+
+use super::simd::*;
+
+/// Activations are fixed-point with this many steps to the unit, and so saturate at ±32.
+const ACTIVATION_STEPS: f32 = 1024.0;
+/// The outputs in a tile. A layer has a whole number of tiles.
+const TILE: usize = 2 * LANES;
+
+/// The weights from two neighbouring inputs to [`TILE`] outputs, output by output.
+#[derive(Clone, Copy)]
+#[repr(C, align(64))]
+struct Tile([i8; 2 * TILE]);
+
+/// A weights file, read layer by layer.
+///
+/// For each layer it holds the outputs' scales and biases as little-endian `f32`, then the weights
+/// as `i8`, input by input. `tools/training/layers.py` writes it.
+pub struct Weights<'a>(pub &'a [u8]);
+
+impl<'a> Weights<'a> {
+    pub fn floats<const N: usize>(&mut self) -> Aligned<N> {
+        let (floats, _) = self.take(4 * N).as_chunks();
+        Aligned(std::array::from_fn(|n| f32::from_le_bytes(floats[n])))
+    }
+
+    pub fn dense<const IN: usize, const OUT: usize>(&mut self) -> Dense<IN, OUT> {
+        let (scale, bias, weights) = (self.floats(), self.floats(), self.take(IN * OUT));
+        Dense::new(|input, output| weights[input * OUT + output] as i8, scale, bias)
+    }
+
+    pub fn gru<const IN: usize, const N: usize, const GATES: usize>(&mut self) -> Gru<IN, N, GATES> {
+        const { assert!(GATES == 3 * N) };
+        Gru { input: self.dense(), recurrent: self.dense() }
+    }
+
+    /// Checks that the layers read were the ones written.
+    pub fn finish(&self) {
+        assert!(self.0.is_empty(), "the weights are for a larger network");
+    }
+
+    fn take(&mut self, len: usize) -> &'a [u8] {
+        self.0.split_off(..len).expect("the weights are for a smaller network")
+    }
+}
+
+/// A fully connected layer, with no activation function.
+pub struct Dense<const IN: usize, const OUT: usize> {
+    /// For each group of outputs, the tiles of all pairs of inputs.
+    tiles: Vec<Tile>,
+    scale: Aligned<OUT>,
+    bias: Aligned<OUT>,
+}
+
+impl<const IN: usize, const OUT: usize> Dense<IN, OUT> {
+    /// Output `o` is `bias[o] + scale[o] * Σ weight(i, o) * input[i]`.
+    pub fn new(weight: impl Fn(usize, usize) -> i8, mut scale: Aligned<OUT>, bias: Aligned<OUT>) -> Self {
+        // With at most 512 inputs, no sum can overflow.
+        const { assert!(IN.is_multiple_of(LANES) && IN <= 512 && OUT.is_multiple_of(TILE)) };
+        let tile = |index: usize| {
+            let (group, pair) = (index / (IN / 2), index % (IN / 2));
+            Tile(std::array::from_fn(|n| weight(2 * pair + n % 2, group * TILE + n / 2)))
+        };
+        scale.iter_mut().for_each(|scale| *scale /= ACTIVATION_STEPS);
+        Self { tiles: (0..IN / 2 * OUT / TILE).map(tile).collect(), scale, bias }
+    }
+
+    #[simd]
+    pub fn forward<S: Simd>(&self, simd: S, input: &[f32; IN]) -> Aligned<OUT> {
+        let mut fixed = [0; IN];
+        for (fixed, x) in fixed.iter_mut().zip(input) {
+            *fixed = <i16 as super::audio::Sample>::from_f32(x * (ACTIVATION_STEPS / 32768.0));
+        }
+        let mut output = Aligned::default();
+        let mut group = 0;
+        // Several groups at a time share the input and hide the latency of the sums.
+        while S::f32s::LEN == LANES && group + 3 <= OUT / TILE {
+            group += self.groups::<S, 3>(simd, &fixed, group, &mut output);
+        }
+        while group + 2 <= OUT / TILE {
+            group += self.groups::<S, 2>(simd, &fixed, group, &mut output);
+        }
+        if group < OUT / TILE {
+            self.groups::<S, 1>(simd, &fixed, group, &mut output);
+        }
+        output
+    }
+
+    #[inline(always)]
+    fn groups<S: Simd, const N: usize>(&self, simd: S, input: &[i16; IN], first: usize, output: &mut [f32; OUT]) -> usize {
+        let tiles = &self.tiles[first * IN / 2..][..N * IN / 2];
+        let mut sums = [[i32x16::splat(simd, 0); 2]; N];
+        for (pair, inputs) in input.as_chunks::<2>().0.iter().enumerate() {
+            let inputs: i16x32<S> = i32x16::splat(simd, bytemuck::cast(*inputs)).bitcast();
+            for (group, sums) in sums.iter_mut().enumerate() {
+                let (low, high) = i8x64::load_array_ref(simd, &tiles[group * IN / 2 + pair].0).widen();
+                sums[0] += low.pairwise_dot_product(inputs);
+                sums[1] += high.pairwise_dot_product(inputs);
+            }
+        }
+        for (vector, sum) in sums.as_flattened().iter().enumerate() {
+            let at = first * TILE + vector * LANES;
+            let value = sum.to_float::<V<S>>().mul_add(load(simd, &*self.scale, at), load(simd, &*self.bias, at));
+            store(value, output, at);
+        }
+        N
+    }
+}
+
+/// Zeroes the negative values.
+#[inline(always)]
+pub fn relu<S: Simd, const N: usize>(simd: S, mut values: Aligned<N>) -> Aligned<N> {
+    for at in vectors(N) {
+        store(load(simd, &*values, at).max(0.0), &mut *values, at);
+    }
+    values
+}
+
+/// A gated recurrent unit of `N` cells. `GATES` is `3 * N`: reset, update and candidate.
+pub struct Gru<const IN: usize, const N: usize, const GATES: usize> {
+    input: Dense<IN, GATES>,
+    recurrent: Dense<N, GATES>,
+}
+
+impl<const IN: usize, const N: usize, const GATES: usize> Gru<IN, N, GATES> {
+    #[simd]
+    pub fn step<S: Simd>(&self, simd: S, input: &[f32; IN], state: &mut [f32; N]) {
+        let (x, h) = (self.input.forward(simd, input), self.recurrent.forward(simd, state));
+        for at in vectors(N) {
+            let reset = sigmoid(load(simd, &*x, at) + load(simd, &*h, at));
+            let keep = sigmoid(load(simd, &*x, N + at) + load(simd, &*h, N + at));
+            let candidate = tanh(reset.mul_add(load(simd, &*h, 2 * N + at), load(simd, &*x, 2 * N + at)));
+            store(lerp(candidate, load(simd, state, at), keep), state, at);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn dense_matches_the_direct_sum() {
+        let weight = |i: usize, o: usize| ((i * 37 + o * 101) % 255) as i32 - 127;
+        let layer = Dense::<48, 160>::new(|i, o| weight(i, o) as i8, Aligned([0.01; 160]), Aligned([0.5; 160]));
+        let input: [f32; 48] = std::array::from_fn(|i| (i as f32).sin() * 3.0);
+        for level in levels() {
+            let output = dispatch!(level, simd => layer.forward(simd, &input));
+            for (o, value) in output.iter().enumerate() {
+                let direct: f32 = input.iter().enumerate().map(|(i, x)| x * weight(i, o) as f32).sum();
+                assert!((value - 0.5 - 0.01 * direct).abs() < 0.01, "output {o}");
+            }
+        }
+    }
+}

@@ -1,0 +1,244 @@
+//! The short-time Fourier transform of half-overlapping frames.
+
+use std::f64::consts::PI;
+use std::sync::Arc;
+
+use realfft::{ComplexToReal, RealFftPlanner, RealToComplex};
+
+use super::audio::Sample;
+use super::cache::Cache;
+use super::simd::*;
+use super::warm_rate;
+
+pub type Complex = num_complex::Complex32;
+
+/// A frame with less power than this (-180 dBFS) is digital silence.
+pub const SILENCE_POWER: f32 = 1e-18;
+
+/// How fast the DC offset is followed, for each frame. Slow enough to leave 40 Hz alone.
+const OFFSET_RATE: f32 = 0.1;
+
+/// An analysis window.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Window {
+    /// The square root of Hann, to be applied again after synthesis.
+    Sine,
+    Hann,
+    Hamming,
+}
+
+impl Window {
+    /// The window's `len` values.
+    pub fn values(self, len: usize) -> impl Iterator<Item = f32> {
+        (0..len).map(move |n| {
+            let sine = (PI * (n as f64 + 0.5) / len as f64).sin();
+            (match self {
+                Self::Sine => sine,
+                Self::Hann => sine * sine,
+                Self::Hamming => 0.08 + 0.92 * sine * sine,
+            }) as f32
+        })
+    }
+}
+
+/// What all transforms of one size and window share.
+struct Plan {
+    forward: Arc<dyn RealToComplex<f32>>,
+    inverse: Arc<dyn ComplexToReal<f32>>,
+    /// Padded with zeros to whole vectors.
+    window: Vec<f32>,
+    window_energy: f32,
+}
+
+/// One channel's spectrum, with the DC offset that was kept out of it.
+#[derive(Clone)]
+pub struct Spectrum {
+    /// Padded with zeros to whole vectors.
+    pub bins: Vec<Complex>,
+    /// An offset would leak far up through the window and hide the speech, so it is tracked apart.
+    pub offset: f32,
+    /// Whether the frame held one value throughout: a mute, with or without an offset.
+    pub is_silent: bool,
+    frames: u32,
+}
+
+impl Spectrum {
+    /// Forgets the offset.
+    pub fn reset(&mut self) {
+        self.frames = 0;
+    }
+}
+
+/// Transforms frames of one size.
+pub struct Stft {
+    plan: Arc<Plan>,
+    len: usize,
+    /// Padded to whole vectors.
+    time: Vec<f32>,
+    scratch: Vec<Complex>,
+}
+
+impl Stft {
+    pub fn new(hop: usize, window: Window) -> Self {
+        static PLANS: Cache<(usize, Window), Plan> = Cache::new();
+        let len = 2 * hop;
+        let padded = len.next_multiple_of(LANES);
+        let plan = PLANS.get((len, window), || {
+            let mut planner = RealFftPlanner::new();
+            let mut window: Vec<f32> = window.values(len).collect();
+            window.resize(padded, 0.0);
+            Plan {
+                forward: planner.plan_fft_forward(len),
+                inverse: planner.plan_fft_inverse(len),
+                window_energy: window.iter().map(|w| w * w).sum(),
+                window,
+            }
+        });
+        let scratch = plan.forward.get_scratch_len().max(plan.inverse.get_scratch_len());
+        Self { plan, len, time: vec![0.0; padded], scratch: vec![Complex::ZERO; scratch] }
+    }
+
+    /// Bins from 0 Hz to half the sample rate, both included.
+    pub fn bins(&self) -> usize {
+        self.len / 2 + 1
+    }
+
+    pub fn new_spectrum(&self) -> Spectrum {
+        let bins = vec![Complex::ZERO; self.bins().next_multiple_of(LANES)];
+        Spectrum { bins, offset: 0.0, is_silent: true, frames: 0 }
+    }
+
+    /// Windows and transforms the next `frame` of the channel that `spectrum` belongs to.
+    #[simd]
+    pub fn analyze<S: Simd, T: Sample>(&mut self, simd: S, frame: &[T], spectrum: &mut Spectrum) {
+        self.convert(frame, 0.0);
+        let first = self.time[0];
+        spectrum.is_silent = self.time[..self.len].iter().all(|&x| x == first);
+        if spectrum.is_silent {
+            return spectrum.bins.fill(Complex::ZERO);
+        }
+        let (time, window) = (&mut self.time[..], &self.plan.window[..]);
+        let mut weighted = splat(simd, 0.0);
+        for at in vectors(time.len()) {
+            let w = load(simd, window, at);
+            weighted = load(simd, time, at).mul_add(w * w, weighted);
+        }
+        spectrum.frames = spectrum.frames.saturating_add(1);
+        let mean = weighted.reduce_sum() / self.plan.window_energy;
+        spectrum.offset += warm_rate(spectrum.frames, OFFSET_RATE) * (mean - spectrum.offset);
+        spectrum.offset = spectrum.offset.to_f32();
+        for (x, w) in time.iter_mut().zip(window) {
+            *x = (*x - spectrum.offset) * w;
+        }
+        self.forward(&mut spectrum.bins);
+    }
+
+    /// Puts `frame`, less `offset`, where [`Self::forward`] takes it from.
+    #[inline(always)]
+    pub fn convert<T: Sample>(&mut self, frame: &[T], offset: f32) {
+        for (to, from) in self.time.iter_mut().zip(frame) {
+            *to = from.to_f32() - offset;
+        }
+    }
+
+    /// Transforms the samples that [`Self::convert`] or [`Self::inverse`] left, with no window.
+    pub fn forward(&mut self, bins: &mut [Complex]) {
+        let bins = &mut bins[..self.bins()];
+        self.plan
+            .forward
+            .process_with_scratch(&mut self.time[..self.len], bins, &mut self.scratch)
+            .expect("the buffers were sized by the plan");
+    }
+
+    /// The frame that `bins` stand for, times the frame length. Uses `bins` up.
+    pub fn inverse(&mut self, bins: &mut [Complex]) -> &mut [f32] {
+        let bins = &mut bins[..self.bins()];
+        bins[0].im = 0.0;
+        bins[self.len / 2].im = 0.0;
+        let time = &mut self.time[..self.len];
+        self.plan
+            .inverse
+            .process_with_scratch(bins, time, &mut self.scratch)
+            .expect("the buffers were sized by the plan");
+        time
+    }
+
+    /// The power in each bin, as a mean over the channels, scaled so that the bins add up to the
+    /// frame's mean square at any sample rate. Fills as many whole vectors as both sides have.
+    #[simd]
+    pub fn power<S: Simd>(&self, simd: S, spectra: &[Spectrum], power: &mut [f32]) {
+        let scale = 2.0 / (self.len as f32 * self.plan.window_energy * spectra.len() as f32);
+        for at in vectors(power.len().min(spectra[0].bins.len())) {
+            let mut total = splat(simd, 0.0);
+            for spectrum in spectra {
+                let parts = bytemuck::cast_slice(&spectrum.bins);
+                let (re, im) = load(simd, parts, 2 * at).deinterleave(load(simd, parts, 2 * at + LANES));
+                total = re.mul_add(re, im.mul_add(im, total));
+            }
+            store(total * scale, power, at);
+        }
+    }
+}
+
+/// Multiplies each of `bins` by its real gain.
+#[inline(always)]
+pub fn apply_gains<S: Simd>(simd: S, gains: &[f32], bins: &mut [Complex]) {
+    let parts: &mut [f32] = bytemuck::cast_slice_mut(bins);
+    for at in vectors(parts.len() / 2) {
+        let gain = load(simd, gains, at);
+        let (low, high) = gain.interleave(gain);
+        store(load(simd, parts, 2 * at) * low, parts, 2 * at);
+        store(load(simd, parts, 2 * at + LANES) * high, parts, 2 * at + LANES);
+    }
+}
+
+/// Copies `power` with a floor 70 dB under its mean, so that an empty band looks the same at any
+/// level, whether it holds zeros or a resampler's residue. Returns the sum of `power`.
+#[inline(always)]
+pub fn floor_power<S: Simd>(simd: S, power: &[f32], floored: &mut [f32]) -> f32 {
+    let total = sum(simd, &power[..floored.len()]).max(SILENCE_POWER);
+    let floor = total * (1e-7 / floored.len() as f32);
+    for at in vectors(floored.len()) {
+        store(load(simd, power, at) + floor, floored, at);
+    }
+    total
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn analyzed(frame: &[f32]) -> (Spectrum, Vec<f32>) {
+        let mut stft = Stft::new(frame.len() / 2, Window::Sine);
+        let mut spectrum = stft.new_spectrum();
+        let mut power = vec![0.0; spectrum.bins.len()];
+        dispatch!(Level::new(), simd => {
+            stft.analyze(simd, frame, &mut spectrum);
+            stft.power(simd, std::slice::from_ref(&spectrum), &mut power);
+        });
+        (spectrum, power)
+    }
+
+    #[test]
+    fn matches_the_direct_transform_whatever_the_offset() {
+        let frame: Vec<f32> = (0..220).map(|n| (0.7 * n as f32).sin() * 0.5 + 0.25).collect();
+        let (spectrum, power) = analyzed(&frame);
+        assert!((spectrum.offset - 0.25).abs() < 1e-3);
+        for (k, bin) in spectrum.bins[..111].iter().enumerate() {
+            let terms = frame.iter().zip(Window::Sine.values(220)).enumerate();
+            let direct: Complex = terms
+                .map(|(n, (x, w))| {
+                    Complex::from_polar((x - spectrum.offset) * w, -std::f32::consts::TAU * ((k * n) % 220) as f32 / 220.0)
+                })
+                .sum();
+            assert!((bin - direct).norm() < 1e-3, "bin {k}");
+        }
+        assert!((power.iter().sum::<f32>() - 0.125).abs() < 1e-3);
+    }
+
+    #[test]
+    fn a_constant_frame_is_silent() {
+        let (spectrum, power) = analyzed(&[0.1; 160]);
+        assert!(spectrum.is_silent && power.iter().all(|&p| p == 0.0));
+    }
+}

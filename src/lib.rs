@@ -1,0 +1,3 @@
+pub mod denoise;
+pub mod dsp;
+pub mod t60;

@@ -1,0 +1,188 @@
+//! What the decay network sees of a frame. Nothing here depends on the level of the input.
+//!
+//! The trainer takes its features from this code, so a change here needs new weights. The odd
+//! factors only bring each feature to a range of about ±2.
+
+use crate::dsp::framing::{Framer, hop_for};
+use crate::dsp::noise::NoiseTracker;
+use crate::dsp::simd::*;
+use crate::dsp::stft::{Spectrum, Stft, Window, floor_power};
+use crate::dsp::warm_rate;
+
+pub const FRAMES_PER_SECOND: u32 = 50;
+/// Octaves from 125 Hz to 8 kHz.
+pub const OCTAVES: usize = 7;
+/// Features of each octave.
+pub const OCTAVE_INPUTS: usize = LANES;
+pub const INPUTS: usize = OCTAVES * OCTAVE_INPUTS;
+
+/// Bins 25 Hz apart, under 8 kHz.
+const BINS: usize = 320;
+const THIRDS: usize = 3 * OCTAVES;
+/// The first bin of each third of an octave. The top octave ends at 8 kHz, so its thirds are narrower.
+const EDGES: [usize; THIRDS + 1] = [4, 5, 6, 8, 9, 12, 15, 18, 23, 29, 36, 45, 57, 72, 90, 113, 142, 179, 225, 253, 284, 316];
+const THIRD_LANES: usize = THIRDS.next_multiple_of(LANES);
+/// The running levels forget in 2 s.
+const LEVEL_RATE: f32 = 0.5 / FRAMES_PER_SECOND as f32;
+/// A frame in which a stretch of 1/16 (2.5 ms) is digital silence touches a mute.
+const MUTE_PARTS: usize = 16;
+
+/// The features of each octave in turn.
+pub type Features = Aligned<INPUTS>;
+
+pub struct FeatureExtractor {
+    stft: Stft,
+    spectra: Vec<Spectrum>,
+    noise: NoiseTracker,
+    /// The magnitudes of the three frames before this one, newest first.
+    past: [Aligned<BINS>; 3],
+    /// Their sums of squares in each octave.
+    past_energy: [Aligned<LANES>; 3],
+    last_level: Aligned<THIRD_LANES>,
+    mean_level: Aligned<THIRD_LANES>,
+    mean_total: f32,
+    frames: u32,
+    unbroken_frames: u32,
+    features: Features,
+}
+
+impl FeatureExtractor {
+    /// The extractor, and the framer that feeds it: 40 ms frames with a hop of 20 ms.
+    pub fn new(rate: u32, channels: usize) -> (Self, Framer<f32>) {
+        let hop = hop_for(rate, FRAMES_PER_SECOND);
+        let stft = Stft::new(hop, Window::Hann);
+        let extractor = Self {
+            spectra: vec![stft.new_spectrum(); channels],
+            stft,
+            noise: NoiseTracker::new(BINS, 1.0 / FRAMES_PER_SECOND as f32),
+            past: Default::default(),
+            past_energy: Default::default(),
+            last_level: Aligned::default(),
+            mean_level: Aligned::default(),
+            mean_total: 0.0,
+            frames: 0,
+            unbroken_frames: 0,
+            features: Features::default(),
+        };
+        (extractor, Framer::new(hop, channels))
+    }
+
+    pub fn reset(&mut self) {
+        self.spectra.iter_mut().for_each(Spectrum::reset);
+        self.noise.reset();
+        self.frames = 0;
+        self.interrupt();
+    }
+
+    /// Tells the network that the next frame does not follow from the last, so that it sees no decay.
+    pub fn interrupt(&mut self) {
+        self.unbroken_frames = 0;
+    }
+
+    /// The features of a full frame, or nothing if it touches a mute.
+    #[simd]
+    pub fn update<S: Simd>(&mut self, simd: S, framer: &Framer<f32>) -> Option<&Features> {
+        let part = 2 * framer.hop() / MUTE_PARTS;
+        let is_mute = |n: usize| framer.frames().all(|frame| frame[n * part..][..part].iter().all(|&x| x == frame[n * part]));
+        if !framer.has_history() || (0..MUTE_PARTS).any(is_mute) {
+            self.interrupt();
+            return None;
+        }
+        for (frame, spectrum) in framer.frames().zip(&mut self.spectra) {
+            self.stft.analyze(simd, frame, spectrum);
+        }
+        let (mut raw, mut power) = (Aligned::<BINS>::default(), Aligned::<BINS>::default());
+        self.stft.power(simd, &self.spectra, &mut *raw);
+        raw[..EDGES[0]].fill(0.0);
+        let total = floor_power(simd, &*raw, &mut *power);
+        self.describe(simd, &power, total.ln());
+        Some(&self.features)
+    }
+
+    #[inline(always)]
+    fn describe<S: Simd>(&mut self, simd: S, power: &[f32; BINS], log_total: f32) {
+        self.frames = self.frames.saturating_add(1);
+        self.unbroken_frames = self.unbroken_frames.saturating_add(1);
+        let is_unbroken = |lag: u32| f32::from(self.unbroken_frames > lag);
+        let noise = self.noise.update(simd, power);
+
+        let [mut magnitude, mut occupancy, mut lag_one, mut lag_three] = [const { Aligned([0.0; BINS]) }; 4];
+        for at in vectors(BINS) {
+            let power = load(simd, power, at);
+            let root = power.sqrt();
+            store(root, &mut *magnitude, at);
+            store(ln((power / load(simd, noise, at)).min(1e8) + 1.0), &mut *occupancy, at);
+            store(root * load(simd, &*self.past[0], at), &mut *lag_one, at);
+            store(root * load(simd, &*self.past[2], at), &mut *lag_three, at);
+        }
+        let [energy, noise, occupancy, lag_one, lag_three] = sum_thirds([power, noise.try_into().unwrap(), &occupancy, &lag_one, &lag_three]);
+
+        let rate = warm_rate(self.frames, LEVEL_RATE);
+        self.mean_total = self.mean_total * (1.0 - rate) + log_total * rate;
+        let mut of_thirds = [const { Aligned([0.0; THIRD_LANES]) }; 4];
+        for at in vectors(THIRD_LANES) {
+            let level = ln(load(simd, &*energy, at));
+            let mean = load(simd, &*self.mean_level, at).mul_add(1.0 - rate, level * rate);
+            let width = V::from_fn(simd, |n| EDGES.get(at + n + 1).map_or(1, |end| end - EDGES[at + n]) as f32);
+            let values = [
+                (level - mean) * 0.4,
+                (level - ln(load(simd, &*noise, at))).mul_add(0.4, -0.4),
+                (load(simd, &*occupancy, at) / width).mul_add(0.5, -0.6),
+                (level - load(simd, &*self.last_level, at)) * (0.8 * is_unbroken(1)),
+            ];
+            for (value, to) in values.into_iter().zip(&mut of_thirds) {
+                store(value.max(-5.0).min(5.0), &mut **to, at);
+            }
+            store(level, &mut *self.last_level, at);
+            store(mean, &mut *self.mean_level, at);
+        }
+
+        // A room prolongs a spectrum unchanged, where a talker moves on: so compare it with earlier ones.
+        let octave_energy = sum_octaves(simd, &energy);
+        let root = octave_energy.sqrt();
+        let similarity = |products: &[f32; THIRD_LANES], lag: usize| {
+            let cosine = sum_octaves(simd, products) / (root * load(simd, &*self.past_energy[lag - 1], 0).sqrt() + 1e-30);
+            ln((splat(simd, 1.0) - cosine).max(1e-3)).mul_add(0.8, 1.6) * is_unbroken(lag as u32)
+        };
+        let of_octaves = [
+            similarity(&lag_one, 1),
+            similarity(&lag_three, 3),
+            sum_octaves(simd, &self.mean_level).mul_add(1.0 / 3.0, -self.mean_total).mul_add(0.25, 1.0),
+            splat(simd, 3.0 / self.unbroken_frames as f32),
+        ];
+        for (octave, features) in self.features.chunks_exact_mut(OCTAVE_INPUTS).enumerate() {
+            for kind in 0..4 {
+                features[3 * kind..][..3].copy_from_slice(&of_thirds[kind][3 * octave..][..3]);
+                features[12 + kind] = of_octaves[kind][octave];
+            }
+        }
+        self.past.rotate_right(1);
+        self.past[0] = magnitude;
+        self.past_energy.rotate_right(1);
+        self.past_energy[0] = Aligned(octave_energy.to_array());
+    }
+}
+
+/// The sum of each quantity in each third. Spare lanes hold 1.
+#[inline(always)]
+fn sum_thirds<const N: usize>(quantities: [&[f32; BINS]; N]) -> [Aligned<THIRD_LANES>; N] {
+    let mut thirds = [const { Aligned([1.0; THIRD_LANES]) }; N];
+    for third in 0..THIRDS {
+        let mut sums = [0.0; N];
+        for bin in EDGES[third]..EDGES[third + 1] {
+            for (sum, quantity) in sums.iter_mut().zip(quantities) {
+                *sum += quantity[bin];
+            }
+        }
+        for (thirds, sum) in thirds.iter_mut().zip(sums) {
+            thirds[third] = sum;
+        }
+    }
+    thirds
+}
+
+/// The sum of the thirds in each octave. Spare lanes hold 1.
+#[inline(always)]
+fn sum_octaves<S: Simd>(simd: S, thirds: &[f32; THIRD_LANES]) -> V<S> {
+    V::from_fn(simd, |octave| if octave < OCTAVES { thirds[3 * octave..][..3].iter().sum() } else { 1.0 })
+}
