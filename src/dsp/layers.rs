@@ -140,6 +140,26 @@ impl<const IN: usize, const N: usize, const GATES: usize> Gru<IN, N, GATES> {
     }
 }
 
+/// Holds a forward pass to the trainer's, which wrote down its outputs for the same inputs.
+#[cfg(test)]
+pub(crate) mod probe {
+    use super::Aligned;
+
+    /// One `row` of the inputs of `probe` in `tools/training/layers.py`.
+    pub fn inputs<const N: usize>(row: usize) -> Aligned<N> {
+        Aligned(std::array::from_fn(|n| ((row * N + n).pow(2) % 1009) as f32 / 252.0 - 2.0))
+    }
+
+    /// The tolerance is for rounding the activations to 16 bits, which the trainer does not do.
+    pub fn assert_matches(outputs: &[f32], recorded: &str) {
+        let recorded: Vec<f32> = recorded.lines().map(|line| line.parse().unwrap()).collect();
+        assert_eq!(outputs.len(), recorded.len());
+        for (index, (output, recorded)) in outputs.iter().zip(recorded).enumerate() {
+            assert!((output - recorded).abs() < 0.01, "output {index} is {output}, the trainer's {recorded}");
+        }
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -111,9 +111,7 @@ impl Stft {
     /// Windows and transforms the next `frame` of the channel that `spectrum` belongs to.
     #[simd]
     pub fn analyze<S: Simd, T: Sample>(&mut self, simd: S, frame: &[T], spectrum: &mut Spectrum) {
-        self.convert(frame, 0.0);
-        let first = self.time[0];
-        spectrum.is_silent = self.time[..self.len].iter().all(|&x| x == first);
+        spectrum.is_silent = is_constant(self.convert(frame, 0.0));
         if spectrum.is_silent {
             return spectrum.bins.fill(Complex::ZERO);
         }
@@ -135,10 +133,11 @@ impl Stft {
 
     /// Puts `frame`, less `offset`, where [`Self::forward`] takes it from.
     #[inline(always)]
-    pub fn convert<T: Sample>(&mut self, frame: &[T], offset: f32) {
+    pub fn convert<T: Sample>(&mut self, frame: &[T], offset: f32) -> &mut [f32] {
         for (to, from) in self.time.iter_mut().zip(frame) {
             *to = from.to_f32() - offset;
         }
+        &mut self.time[..self.len]
     }
 
     /// Transforms the samples that [`Self::convert`] or [`Self::inverse`] left, with no window.
@@ -178,6 +177,12 @@ impl Stft {
             store(total * scale, power, at);
         }
     }
+}
+
+/// Whether `samples` are digital silence, with or without an offset.
+#[inline(always)]
+pub fn is_constant(samples: &[f32]) -> bool {
+    samples.chunks(LANES).all(|chunk| chunk.iter().fold(true, |same, &x| same & (x == samples[0])))
 }
 
 /// Multiplies each of `bins` by its real gain.

@@ -15,6 +15,10 @@ const MAX_ABOVE_MINIMUM: f32 = 0.7;
 /// The minimum is over 1.4 to 1.6 s, kept in blocks.
 const MINIMUM_BLOCKS: usize = 8;
 const BLOCK_FRAMES: u32 = 20;
+/// The frames at the edges of a mute are far too quiet. So a level must hold for this many frames to
+/// count as a minimum, and a value counts as at most `MAX_BELOW_NOISE` under the noise mean.
+const HOLD_FRAMES: usize = 3;
+const MAX_BELOW_NOISE: f32 = 1.5;
 
 #[derive(Clone, Copy, Debug)]
 struct Gaussian {
@@ -49,6 +53,7 @@ pub struct Mixture {
     noise: Gaussian,
     speech: Gaussian,
     noise_prior: f32,
+    recent: [f32; HOLD_FRAMES],
     minima: [f32; MINIMUM_BLOCKS],
     /// Counts round the blocks.
     frame: u32,
@@ -61,6 +66,7 @@ impl Mixture {
             noise: Gaussian { mean: level, variance: 0.1, seen: 4.0 },
             speech: Gaussian { mean: level + 2.0 * MIN_DISTANCE, variance: 0.5, seen: 16.0 },
             noise_prior: 0.5,
+            recent: [level; HOLD_FRAMES],
             minima: [level; MINIMUM_BLOCKS],
             frame: 0,
         }
@@ -81,7 +87,7 @@ impl Mixture {
         let prior_odds = (self.noise_prior / (1.0 - self.noise_prior)).ln();
         let posterior = sigmoid(self.noise.log_density(y) - self.speech.log_density(y) + prior_odds);
         let is_noise = y.simd_lt(self.noise.mean).select(used, posterior * used);
-        self.noise.update(y, is_noise);
+        self.noise.update(y.max(self.noise.mean - MAX_BELOW_NOISE), is_noise);
         self.speech.update(y, used - is_noise);
 
         let count = used.reduce_sum();
@@ -98,6 +104,8 @@ impl Mixture {
 
     #[inline(always)]
     fn track_minimum(&mut self, level: f32) -> f32 {
+        self.recent = [level, self.recent[0], self.recent[1]];
+        let level = self.recent.into_iter().fold(level, f32::max);
         let block = &mut self.minima[(self.frame / BLOCK_FRAMES) as usize];
         *block = if self.frame.is_multiple_of(BLOCK_FRAMES) { level } else { block.min(level) };
         self.frame = (self.frame + 1) % (BLOCK_FRAMES * MINIMUM_BLOCKS as u32);

@@ -6,7 +6,7 @@
 use crate::dsp::framing::{Framer, hop_for};
 use crate::dsp::noise::NoiseTracker;
 use crate::dsp::simd::*;
-use crate::dsp::stft::{Spectrum, Stft, Window, floor_power};
+use crate::dsp::stft::{Spectrum, Stft, Window, floor_power, is_constant};
 use crate::dsp::warm_rate;
 
 pub const FRAMES_PER_SECOND: u32 = 50;
@@ -29,6 +29,14 @@ const MUTE_PARTS: usize = 16;
 
 /// The features of each octave in turn.
 pub type Features = Aligned<INPUTS>;
+
+/// Whether `octave` is 7 dB above its noise, and no mere residue of a filter, 55 dB under the whole.
+pub fn stands_out(features: &Features, octave: usize) -> bool {
+    const MIN_SNR_FEATURE: f32 = 0.25;
+    const MIN_SHARE_FEATURE: f32 = -2.2;
+    let features = &features[octave * OCTAVE_INPUTS..][..OCTAVE_INPUTS];
+    features[3..6].iter().sum::<f32>() > 3.0 * MIN_SNR_FEATURE && features[14] > MIN_SHARE_FEATURE
+}
 
 pub struct FeatureExtractor {
     stft: Stft,
@@ -75,7 +83,7 @@ impl FeatureExtractor {
     }
 
     /// Tells the network that the next frame does not follow from the last, so that it sees no decay.
-    pub fn interrupt(&mut self) {
+    fn interrupt(&mut self) {
         self.unbroken_frames = 0;
     }
 
@@ -83,7 +91,7 @@ impl FeatureExtractor {
     #[simd]
     pub fn update<S: Simd>(&mut self, simd: S, framer: &Framer<f32>) -> Option<&Features> {
         let part = 2 * framer.hop() / MUTE_PARTS;
-        let is_mute = |n: usize| framer.frames().all(|frame| frame[n * part..][..part].iter().all(|&x| x == frame[n * part]));
+        let is_mute = |n: usize| framer.frames().all(|frame| is_constant(&frame[n * part..][..part]));
         if !framer.has_history() || (0..MUTE_PARTS).any(is_mute) {
             self.interrupt();
             return None;

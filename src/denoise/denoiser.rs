@@ -1,0 +1,147 @@
+//! Turns a stream of samples into frames and back, with no sample lost or moved.
+
+use super::engine::Engine;
+use super::{Audio, AudioMut, Config, Control, Error, Sample};
+use crate::dsp::audio::check_format;
+use crate::dsp::framing::{Framer, hop_for};
+use crate::dsp::simd::*;
+
+const HOPS_PER_SECOND: u32 = 100;
+
+/// A streaming denoiser for samples of type `T`.
+///
+/// It puts out exactly the samples that it took in, lined up with them, whatever the sizes of the
+/// blocks. It allocates nothing after [`Denoiser::new`].
+pub struct Denoiser<T> {
+    level: Level,
+    channels: usize,
+    framer: Framer<T>,
+    engine: Engine,
+    /// One channel's finished hop.
+    finished: Vec<T>,
+}
+
+impl<T: Sample> Denoiser<T> {
+    /// # Errors
+    /// If the rate or the channel count is out of range.
+    pub fn new(config: Config) -> Result<Self, Error> {
+        check_format(config.rate, config.channels)?;
+        let hop = hop_for(config.rate, HOPS_PER_SECOND);
+        Ok(Self {
+            level: Level::new(),
+            channels: config.channels,
+            framer: Framer::new(hop, config.channels),
+            engine: Engine::new(config, hop),
+            finished: vec![T::default(); hop],
+        })
+    }
+
+    /// Uses the vector instructions of `level` in place of the best that the processor has.
+    #[doc(hidden)]
+    pub fn with_simd(self, level: Level) -> Self {
+        Self { level, ..self }
+    }
+
+    /// The most samples of each channel that are ever held back: just under 20 ms.
+    pub fn max_delay(&self) -> usize {
+        2 * self.framer.hop() - 1
+    }
+
+    /// The samples of each channel that are held back now.
+    pub fn held(&self) -> usize {
+        self.framer.filled() + if self.framer.has_history() { self.framer.hop() } else { 0 }
+    }
+
+    /// The samples of each channel that [`Self::process`] will put out for `input_len` of them.
+    pub fn output_len(&self, input_len: usize) -> usize {
+        let hop = self.framer.hop();
+        ((self.held() + input_len) / hop).saturating_sub(1) * hop
+    }
+
+    /// Takes all of `input`, and returns how many samples of each channel it wrote to `output`.
+    ///
+    /// # Panics
+    /// If `input` does not divide into the channels, or `output` has less room than [`Self::output_len`].
+    pub fn process(&mut self, input: Audio<T>, mut output: AudioMut<T>, control: &mut dyn Control) -> usize {
+        let (channels, len) = (self.channels, input.len(self.channels));
+        let (mut taken, mut written) = (0, 0);
+        while taken < len {
+            taken += dispatch!(self.level, _ => {
+                self.framer.fill(len - taken, |channel, to| input.read((channel, channels), taken, to, |x| x))
+            });
+            if self.framer.is_full() {
+                written += self.finish_frame(self.framer.hop(), &mut output, written, control);
+            }
+        }
+        written
+    }
+
+    /// Writes the [`Self::held`] samples to `output`, and returns their number for each channel.
+    ///
+    /// The stream may go on afterwards, with what was learnt of the noise.
+    ///
+    /// # Panics
+    /// If `output` has too little room.
+    pub fn drain(&mut self, mut output: AudioMut<T>, control: &mut dyn Control) -> usize {
+        let (held, mut written) = (self.held(), 0);
+        while written < held {
+            self.framer.pad();
+            written += self.finish_frame((held - written).min(self.framer.hop()), &mut output, written, control);
+        }
+        self.discard();
+        held
+    }
+
+    /// Drops the held samples, and keeps what was learnt of the noise.
+    pub fn discard(&mut self) {
+        self.framer.clear();
+    }
+
+    /// Drops the held samples and forgets the noise, as for a new stream.
+    pub fn reset(&mut self) {
+        self.discard();
+        self.engine.reset();
+    }
+
+    /// Processes the full frame. Unless its first hop is padding, writes `len` samples of that hop.
+    fn finish_frame(&mut self, len: usize, output: &mut AudioMut<T>, position: usize, control: &mut dyn Control) -> usize {
+        let len = if self.framer.has_history() { len } else { 0 };
+        let attenuation_db = control.max_attenuation_db(position);
+        let wants_levels = control.wants_levels();
+        let mut output_energy = 0.0;
+        let levels = dispatch!(self.level, simd => {
+            let levels = self.engine.analyze(simd, &self.framer, attenuation_db, wants_levels);
+            for (channel, frame) in self.framer.frames().enumerate() {
+                let samples = match self.engine.synthesize(simd, channel, frame) {
+                    Some(filtered) => {
+                        for (to, from) in self.finished.iter_mut().zip(filtered) {
+                            *to = T::from_f32(*from);
+                        }
+                        &self.finished[..len]
+                    }
+                    None => &frame[..len],
+                };
+                output.write((channel, self.channels), position, samples);
+                if wants_levels {
+                    output_energy += energy(samples);
+                }
+            }
+            levels
+        });
+        if let Some(mut levels) = levels.filter(|_| len > 0) {
+            (levels.len, levels.output_power) = (len, output_energy / (len * self.channels) as f32);
+            control.levels(position, levels);
+        }
+        self.framer.advance();
+        len
+    }
+}
+
+#[inline(always)]
+fn energy<T: Sample>(samples: &[T]) -> f32 {
+    let mut sums = [0.0; LANES];
+    for chunk in samples.chunks(LANES) {
+        sums.iter_mut().zip(chunk).for_each(|(sum, x)| *sum += x.to_f32() * x.to_f32());
+    }
+    sums.iter().sum()
+}

@@ -1,0 +1,1 @@
+"""Evaluation and training. Run the modules from the repository root with `python -m`."""

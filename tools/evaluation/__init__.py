@@ -1,0 +1,1 @@
+"""Measurements of the real elements, beside their peers."""

@@ -1,0 +1,58 @@
+"""Render hard conditions for `denoise`, from test speech and from noise that training never heard."""
+
+import argparse
+from pathlib import Path
+
+import numpy as np
+import soundfile
+
+from tools.signals import basics, microphone, noises
+from tools.signals.basics import RATE, Signal, load
+from tools.training.sources import VALIDATION_SHARE
+
+from .scores import TELEPHONE_RATE
+
+PAIRS = 30
+CLATTER = ["speech-commands-background/doing_the_dishes", "ms-snsd/ShuttingDoor_6", "esc-10/clock-tick"]
+
+
+def real_noises(corpus: Path) -> dict[str, Signal]:
+    """The test rooms' noises, and DEMAND's, recovered from the VoiceBank pairs."""
+    pairs = sorted(corpus.glob("voicebank/noisy/*"))
+    demand = [basics.normalized(load(path) - load(path.parents[1] / "clean" / path.name)) for path in pairs]
+    return {path.stem: load(path) for path in sorted(corpus.glob("rooms/noise/*"))} | {"demand": np.concatenate(demand)}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("corpus", type=Path)
+    parser.add_argument("out", type=Path)
+    options = parser.parse_args()
+    corpus, random = options.corpus, np.random.default_rng(2027)
+    talkers = [load(path) for path in sorted(corpus.glob("voicebank/clean/*"))[::6]]
+    talkers += [np.pad(load(path), (RATE // 2, 0))[: 6 * RATE] for path in sorted(corpus.glob("rooms/speech/*"))[::2]]
+    real = real_noises(corpus)
+    responses = sorted(corpus.glob("rooms/rir/*"))
+    # The corpus has no clatter for testing, so this is the end of each recording, which training leaves out.
+    clatter = [whole[-int(len(whole) * VALIDATION_SHARE) :] for whole in (load(corpus / f"train/noise/{name}.opus") for name in CLATTER)]
+
+    for condition in ["telephone", "babble", "clatter", "reverberant", "0dB"]:
+        for index, clean in enumerate(talkers[:PAIRS]):
+            noise, rate = list(real.values())[index % len(real)], RATE
+            if condition == "babble":
+                noise = real["babble"]
+            elif condition == "clatter":
+                noise = noises.keyboard(random, len(clean)) if index % 2 else clatter[index // 2 % len(clatter)]
+            elif condition == "reverberant":
+                clean = basics.convolved(clean, load(responses[random.integers(len(responses))]))
+            snr_db = 0 if condition == "0dB" else (5, 10, 15)[index % 3]
+            pair = np.stack([clean, clean + basics.at_snr(basics.excerpt(random, noise, len(clean)), clean, snr_db)])
+            if condition == "telephone":
+                pair, rate = microphone.band_limited(pair, 300, 3600), TELEPHONE_RATE
+            for kind, samples in zip(["clean", "noisy"], pair * (0.5 / np.abs(pair).max()), strict=True):
+                (options.out / condition / kind).mkdir(parents=True, exist_ok=True)
+                soundfile.write(options.out / condition / kind / f"{index:02}.wav", basics.resample(samples, RATE, rate), rate)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""Generated rooms, noises, music and microphones, at 16 kHz."""

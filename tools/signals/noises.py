@@ -1,0 +1,100 @@
+"""Noises that recordings are thin on: fans, hum, traffic, keyboards and clatter."""
+
+import numpy as np
+
+from .basics import (
+    RATE,
+    Random,
+    Signal,
+    add_at,
+    amplitude,
+    decay,
+    filtered,
+    log_uniform,
+    normalized,
+    random_response,
+    wander,
+    white,
+)
+from .tones import oscillator
+
+
+def steady(random: Random, length: int) -> Signal:
+    """Anything from hiss to rumble."""
+    response = random_response(random, random.uniform(1, 8), random.uniform(-9, 1.5))
+    return normalized(filtered(white(random, length), response))
+
+
+def traffic(random: Random, length: int) -> Signal:
+    """Several colours of noise that swell and fade on their own."""
+    track = np.zeros(length, np.float32)
+    for _ in range(random.integers(2, 4)):
+        swell = wander(random, length, log_uniform(random, 0.3, 8)) * random.uniform(0.2, 0.9)
+        track += steady(random, length) * np.exp(swell)
+    return track
+
+
+def machine(random: Random, length: int) -> Signal:
+    """A fan, an engine or mains hum: steady partials over noise that may throb."""
+    pitch = random.choice([50, 60, 100, 120]) if random.random() < 0.4 else log_uniform(random, 20, 400)
+    partials = np.exp(random.normal(0, 1.2, 40)) / np.arange(1, 41) ** random.uniform(0.3, 2)
+    drift = np.exp(wander(random, length, 0.5) * log_uniform(random, 1e-4, 6e-3))
+    track = normalized(oscillator(random, pitch * drift, partials))
+    if random.random() < 0.3:
+        whine = normalized(oscillator(random, log_uniform(random, 500, 7000) * drift, np.ones(1)))
+        track += whine * amplitude(random.uniform(-25, 0))
+    throb = 1 + random.uniform(0, 0.7) ** 2 * oscillator(random, log_uniform(random, 2, 40) * drift, np.ones(1))
+    return track + steady(random, length) * throb * amplitude(random.uniform(-20, 12))
+
+
+def _strike(random: Random, ring_s: float) -> Signal:
+    """One impact: a burst of noise and some ringing modes."""
+    length = 1 << int(np.ceil(np.log2(RATE * max(ring_s, 0.03))))
+    burst = filtered(white(random, length), random_response(random, 6, random.uniform(-4, 3)))
+    sound = normalized(burst * decay(length, log_uniform(random, 0.008, min(ring_s, 0.15))))
+    for _ in range(random.integers(6)):
+        mode = np.sin(np.arange(length, dtype=np.float32) * (2 * np.pi * log_uniform(random, 150, 7500) / RATE))
+        sound += normalized(mode * decay(length, ring_s * random.uniform(0.3, 1))) * random.uniform(0, 0.8)
+    return sound
+
+
+def _impacts(random: Random, length: int, ring_s: float, gap_s: float, spread_db: float) -> Signal:
+    strikes = [_strike(random, ring_s) for _ in range(random.integers(2, 8))]
+    track = np.zeros(length, np.float32)
+    start = 0
+    while start < length:
+        strike = strikes[random.integers(len(strikes))]
+        add_at(track, start, strike * amplitude(random.normal(0, spread_db)))
+        start += int(RATE * gap_s * random.lognormal(0, 0.7))
+    return track
+
+
+def keyboard(random: Random, length: int) -> Signal:
+    return _impacts(random, length, log_uniform(random, 0.02, 0.1), log_uniform(random, 0.05, 0.25), 4)
+
+
+def clatter(random: Random, length: int) -> Signal:
+    """Dishes, doors and footsteps."""
+    return _impacts(random, length, log_uniform(random, 0.08, 0.6), log_uniform(random, 0.15, 0.9), 7)
+
+
+def switched(random: Random, samples: Signal) -> Signal:
+    """`samples`, turned on and off abruptly."""
+    gate = np.full(len(samples), amplitude(random.uniform(-60, -12)), np.float32)
+    period_s = log_uniform(random, 0.15, 4)
+    start = int(random.uniform(0, period_s) * RATE)
+    while start < len(samples):
+        on, off = (period_s * RATE * random.lognormal(0, 0.4, 2)).astype(int)
+        gate[start : start + on] = 1
+        start += on + off
+    return samples * gate
+
+
+def beeps(random: Random, length: int) -> Signal:
+    """Alarms, dial tones and sweeps."""
+    track = np.zeros(length, np.float32)
+    for _ in range(random.integers(1, 3)):
+        sweep = wander(random, length, log_uniform(random, 0.3, 4)) * (0.3 if random.random() < 0.25 else 0)
+        partials = 1 / np.arange(1, random.choice([2, 2, 4, 20]))
+        track += oscillator(random, log_uniform(random, 150, 3500) * np.exp(sweep), partials)
+    return switched(random, track)

@@ -1,0 +1,126 @@
+"""Wanted sounds other than speech: music, singing and laughter."""
+
+import numpy as np
+from scipy import fft
+
+from .basics import (
+    RATE,
+    Random,
+    Signal,
+    add_at,
+    amplitude,
+    decay,
+    filtered,
+    log_uniform,
+    normalized,
+    random_response,
+    wander,
+    white,
+)
+
+_TABLE = 8192
+_SCALE = np.array([0, 2, 4, 5, 7, 9, 11])
+
+
+def oscillator(random: Random, hertz: Signal, partials: Signal) -> Signal:
+    """Harmonics with the amplitudes `partials`, following a pitch given for each sample."""
+    partials = partials[: max(1, int(0.49 * RATE / hertz.max()))]
+    spectrum = np.r_[0, partials * np.exp(2j * np.pi * random.random(len(partials)))]
+    table = (fft.irfft(spectrum, _TABLE) * _TABLE / 2).astype(np.float32)
+    return np.asarray(table[(np.cumsum(hertz, dtype=float) * (_TABLE / RATE)).astype(int) % _TABLE])
+
+
+def _swell(length: int, attack_s: float, release_s: float) -> Signal:
+    seconds = np.arange(length, dtype=np.float32) / RATE
+    return np.minimum(np.minimum(seconds / attack_s, seconds[::-1] / release_s), 1)
+
+
+def _vibrato(random: Random, length: int, depth: float) -> Signal:
+    return depth * np.sin(np.arange(length, dtype=np.float32) * (2 * np.pi * random.uniform(4.5, 7) / RATE))
+
+
+def _part(random: Random, length: int, key_hz: float, beat: int) -> Signal:
+    """One instrument, plucked or sustained, playing single notes or chords."""
+    count = random.integers(3, 40)
+    partials = np.exp(random.normal(0, 0.6, count)) / np.arange(1, count + 1) ** random.uniform(0.6, 2.2)
+    ring_s = log_uniform(random, 0.4, 5) if random.random() < 0.55 else 100
+    attack_s = 0.004 if ring_s < 100 else log_uniform(random, 0.01, 0.25)
+    depth = random.choice([0, 0, 0.003, 0.01])
+    voices, beats = random.choice([1, 1, 2, 3, 4]), random.choice([0.5, 1, 1, 2, 4])
+    track = np.zeros(length, np.float32)
+    start, degree = 0, 0
+    while start < length:
+        step = int(beat * beats * random.choice([0.5, 1, 1, 2]))
+        held = int(step * random.uniform(0.8, 1.5))
+        degree = int(np.clip(degree + random.integers(-3, 4), -4, 8))
+        envelope = _swell(held, attack_s, 0.05) * decay(held, ring_s) * amplitude(random.normal(0, 2))
+        for note in degree + 2 * np.arange(voices):
+            hertz = key_hz * 2 ** (note // 7 + _SCALE[note % 7] / 12) * (1 + _vibrato(random, held, depth))
+            add_at(track, start, oscillator(random, hertz, partials) * envelope)
+        start += step
+    return normalized(track)
+
+
+def _drums(random: Random, length: int, beat: int) -> Signal:
+    track = np.zeros(length, np.float32)
+    for tilt_db, every, offset in [(-12, 2, 0), (-1, 2, 1), (5, 0.5, 0)]:
+        hit = normalized(filtered(white(random, 4096), random_response(random, 3, tilt_db)))
+        hit *= decay(4096, random.uniform(0.08, 0.35)) * amplitude(random.uniform(-10, 0) - tilt_db)
+        for start in range(offset * beat, length, int(every * beat)):
+            add_at(track, start, hit)
+    return normalized(track)
+
+
+def music(random: Random, length: int) -> Signal:
+    key_hz, beat = log_uniform(random, 180, 360), int(RATE * 60 / random.uniform(60, 160))
+    track = np.zeros(length, np.float32)
+    for octave in random.choice([-2, -1, 0, 0, 1], random.integers(1, 5)):
+        track += _part(random, length, key_hz * 2.0**octave, beat) * amplitude(random.uniform(-8, 0))
+    if random.random() < 0.4:
+        track += _drums(random, length, beat) * amplitude(random.uniform(-14, -2))
+    return track
+
+
+def _vowel(random: Random, hertz: Signal, breath: float) -> Signal:
+    """A voice that follows `hertz`, through a random vocal tract."""
+    centres = random.uniform([280, 850, 2300, 3200, 4200, 5500], [850, 2300, 3000, 4000, 5200, 7000])
+    widths = random.uniform(60, 160, 6) * np.array([1, 1, 1.5, 2, 3, 4])
+    slope = random.uniform(0.3, 1.2)
+
+    def tract(at: Signal) -> Signal:
+        peaks = (widths / np.hypot(at[:, None] - centres, widths) / np.arange(1, 7)).sum(1)
+        return np.asarray(peaks**1.5 / (1 + at / 400) ** slope, np.float32)
+
+    length = len(hertz)
+    jitter = wander(random, length, 60) * log_uniform(random, 0.001, 0.008)
+    voiced = oscillator(random, hertz * (1 + jitter), tract(np.arange(1, 90) * hertz.mean()))
+    air = filtered(white(random, fft.next_fast_len(length, real=True)), lambda at: tract(at) * at / (at + 1000))
+    shimmer = 1 + 0.1 * wander(random, length, 6)
+    return (normalized(voiced) + breath * normalized(air[:length])) * shimmer
+
+
+def singing(random: Random, length: int) -> Signal:
+    """Sung notes and held vowels."""
+    pitch, depth = log_uniform(random, 90, 450), random.choice([0, 0.005, 0.02, 0.04])
+    track = np.zeros(length, np.float32)
+    start = int(random.uniform(0, 0.5) * RATE)
+    while start < length:
+        held = int(log_uniform(random, 0.3, 5) * RATE)
+        bend = _vibrato(random, held, depth) + 0.008 * wander(random, held, 3) + random.normal(0, 0.08) * decay(held, 0.4)
+        note = _vowel(random, pitch * np.exp(random.normal(0, 0.2) + bend), log_uniform(random, 0.01, 0.15))
+        add_at(track, start, note * _swell(held, log_uniform(random, 0.02, 0.3), 0.08))
+        start += held + int(RATE * (random.uniform(0.2, 0.8) if random.random() < 0.4 else -0.05))
+    return track
+
+
+def laughter(random: Random, length: int) -> Signal:
+    track = np.zeros(length, np.float32)
+    start = int(random.uniform(0, 0.5) * RATE)
+    while start < length:
+        period, calls = int(RATE / random.uniform(4, 6.5)), int(random.integers(3, 10))
+        phase = np.arange(period * calls, dtype=np.float32) / period
+        hertz = log_uniform(random, 160, 500) * np.exp(-0.03 * phase + 0.15 * np.sin(np.pi * (phase % 1)))
+        pulses = np.sin(np.pi * (phase % 1)) ** 4 + 0.04
+        add_at(track, start, _vowel(random, hertz, log_uniform(random, 0.1, 1)) * pulses * np.exp(-0.12 * phase))
+        start += len(phase) + int(random.uniform(0.3, 1.2) * RATE)
+    return track

@@ -1,0 +1,94 @@
+"""Mixtures for the denoiser, cut into batches that carry the network's state on."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from tools.signals import basics, microphone, tones
+from tools.signals.basics import Signal
+
+from . import bridge
+from .perceptual import LEVEL_BAND
+from .sources import Sources
+
+CHUNK_FRAMES = 120
+BATCH_STREAMS = 32
+# Batches are drawn from this many running streams, so that one batch differs from the next.
+RUNNING_STREAMS = 256
+SPECTRA = bridge.DENOISER_INPUTS + bridge.CUES * bridge.BINS
+
+
+@dataclass
+class Mixture:
+    noisy: Signal
+    clean: Signal
+    is_voice: bool
+
+
+def _snr_db(sources: Sources, is_speech: bool) -> float:
+    if sources.random.random() < (0.1 if is_speech else 0.6):
+        return sources.random.uniform(25, 70)
+    return sources.random.triangular(-7, 5, 28) if is_speech else sources.random.uniform(8, 25)
+
+
+def mixture(sources: Sources, length: int) -> Mixture:
+    random = sources.random
+    kind = random.choice(["speech", "music", "singing", "laughter"], p=[0.895, 0.055, 0.035, 0.015])
+    if kind == "speech":
+        clean = sources.speech(length, 0.15)
+    elif kind == "music":
+        clean = sources.music(length)
+    else:
+        clean = (tones.singing if kind == "singing" else tones.laughter)(random, length)
+    if random.random() < (0.2 if kind == "speech" else 0.6):
+        clean = basics.convolved(clean, sources.rooms.draw().response)
+    if random.random() < 0.2:
+        clean = clean * np.exp(0.4 * basics.wander(random, length, 0.7))
+    noise = basics.at_snr(sources.noise(length), clean, _snr_db(sources, kind == "speech"))
+    if kind == "speech" and random.random() < 0.1:
+        # The talker starts late or stops early. The level is that of the speech that is left.
+        cut = int(length * random.uniform(0.3, 0.7))
+        fade = np.clip((np.arange(length, dtype=np.float32) - cut) * (random.choice([-1, 1]) / 800), 0, 1)
+        clean = clean * fade if np.abs(clean * fade).max() > 0.3 * np.abs(clean).max() else clean
+    (noisy, clean), _ = microphone.degraded(random, np.stack([clean + noise, clean]), 0.2)
+    return Mixture(noisy, clean, kind != "music")
+
+
+def frames(mix: Mixture) -> tuple[Signal, Signal]:
+    """The bridge's rows, and for each: the scale that brings it to listening level, and voice activity."""
+    rows = bridge.denoiser_rows(mix.noisy, mix.clean)
+    parts = rows[:, SPECTRA + bridge.BINS :].reshape(len(rows), 2, bridge.BINS)
+    level = np.einsum("tpk,tpk->t", parts[..., LEVEL_BAND], parts[..., LEVEL_BAND]).mean()
+    power = np.einsum("tpk,tpk->t", parts[..., 2:], parts[..., 2:])
+    is_active = np.convolve(power > np.percentile(power, 95) * 10**-3, np.ones(3))[: len(power)] > 0
+    scale = np.full(len(rows), (level + 0.02 * power.mean() + 1e-12) ** -0.5)
+    return rows, np.stack([scale, is_active, is_active * mix.is_voice], -1).astype(np.float32)
+
+
+class Streams:
+    """Many streams at different stages, each with the state that the network left it in."""
+
+    def __init__(self, sources: Sources, state_size: int) -> None:
+        self._sources = sources
+        self._left = [(np.empty(0), np.empty(0))] * RUNNING_STREAMS
+        self._states = np.zeros((RUNNING_STREAMS, state_size), np.float32)
+        self._chosen = np.arange(0)
+
+    def batch(self, states: Signal | None) -> tuple[Signal, Signal, Signal]:
+        """Takes the states that the last batch ended in, and returns rows, labels and starting states."""
+        random = self._sources.random
+        if states is not None:
+            self._states[self._chosen] = states
+        self._chosen = random.choice(RUNNING_STREAMS, BATCH_STREAMS, replace=False)
+        chunks = []
+        for stream in self._chosen:
+            while len(self._left[stream][0]) < CHUNK_FRAMES:
+                length = random.choice([2, 3, 3, 4, 5, 10]) * CHUNK_FRAMES * bridge.DENOISER_HOP
+                self._left[stream] = frames(mixture(self._sources, int(length)))
+                # Some states run on into the next mixture, as they will in a stream of hours.
+                self._states[stream] *= random.random() < 0.15
+            rows, labels = self._left[stream]
+            chunks.append((rows[:CHUNK_FRAMES], labels[:CHUNK_FRAMES]))
+            self._left[stream] = rows[CHUNK_FRAMES:], labels[CHUNK_FRAMES:]
+        rows, labels = (np.stack(parts, 1) for parts in zip(*chunks, strict=True))
+        return rows, labels, self._states[self._chosen]
