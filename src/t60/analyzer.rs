@@ -7,7 +7,7 @@ use super::learned::Learned;
 use super::learned::features::{FRAMES_PER_SECOND, FeatureExtractor};
 use super::learned::network::DecayNetwork;
 use super::paper::Paper;
-use super::speech::SpeechGate;
+use super::speech::{ENOUGH_SPEECH_S, SpeechGate};
 use super::{Audio, Config, DEFAULT_WINDOW, Error, Estimate, Method, Sample};
 use crate::dsp::audio::check_format;
 use crate::dsp::framing::Framer;
@@ -95,9 +95,9 @@ impl Analyzer {
         Ok(())
     }
 
-    /// Sets how much speech the estimate remembers. Zero keeps everything.
+    /// Sets how much speech the estimate remembers. Zero keeps everything, and 2 s is the least.
     pub fn set_window(&mut self, window: Duration) {
-        self.window_s = window.as_secs_f64();
+        self.window_s = if window.is_zero() { 0.0 } else { window.as_secs_f64().max(ENOUGH_SPEECH_S.into()) };
     }
 
     /// The latest estimate, or nothing while there is too little evidence.

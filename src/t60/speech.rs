@@ -10,7 +10,7 @@ const PAUSE_WEAR: f32 = 0.02;
 const NEEDED_TRUST: f32 = 2.5;
 const MAX_TRUST: f32 = 8.0;
 /// No estimate is given before this much speech.
-const ENOUGH_FRAMES: u32 = 2 * FRAMES_PER_SECOND;
+pub const ENOUGH_SPEECH_S: u32 = 2;
 /// Less than that, followed by this long without speech, was a false alarm.
 const PATIENCE_FRAMES: u32 = 12 * FRAMES_PER_SECOND;
 
@@ -34,7 +34,7 @@ impl SpeechGate {
     }
 
     pub fn has_heard_enough(&self) -> bool {
-        self.heard >= ENOUGH_FRAMES
+        self.heard >= ENOUGH_SPEECH_S * FRAMES_PER_SECOND
     }
 
     /// Whether this is the frame at which to forget the little evidence that there is.

@@ -1,4 +1,4 @@
-//! Decodes media with GStreamer.
+//! Reads and writes media with GStreamer.
 
 use std::path::Path;
 
@@ -53,4 +53,27 @@ pub fn wait_for_end(pipeline: &gst::Pipeline) -> Result<Vec<gst::Structure>, gst
         }
     }
     Err(gst::glib::Error::new(gst::CoreError::Failed, "the pipeline stalled"))
+}
+
+/// Writes mono `samples` to a file, through an `encoder` such as `wavenc`.
+pub fn encode(samples: &[f32], rate: u32, encoder: &str, path: &Path) -> Result<(), Box<dyn std::error::Error>> {
+    let pipeline = gst::parse::launch(&format!("appsrc name=source format=time ! audioconvert ! {encoder} ! filesink name=file"))?;
+    let pipeline: gst::Pipeline = pipeline.downcast().expect("several elements make a pipeline");
+    let element = |name| pipeline.by_name(name).expect("it was named above");
+    element("file").set_property("location", path);
+    let (source, info): (gst_app::AppSrc, _) = (element("source").downcast().expect("it is an appsrc"), crate::buffers::float_info(rate, 1));
+    source.set_caps(Some(&info.to_caps()?));
+    crate::buffers::cut(&info, samples, 4096).into_iter().try_for_each(|buffer| source.push_buffer(buffer).map(drop))?;
+    source.end_of_stream()?;
+    play(&pipeline)?;
+    Ok(())
+}
+
+/// Plays a pipeline to its end, stops it, and returns the structures of its element messages.
+pub fn play(pipeline: &gst::Pipeline) -> Result<Vec<gst::Structure>, Box<dyn std::error::Error>> {
+    // A failure to start is posted on the bus, with its cause.
+    let _ = pipeline.set_state(gst::State::Playing);
+    let ended = wait_for_end(pipeline);
+    pipeline.set_state(gst::State::Null)?;
+    Ok(ended?)
 }

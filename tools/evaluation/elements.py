@@ -86,7 +86,7 @@ def denoised(chain: str, samples: Signal, rate: int) -> Signal:
 
 
 def in_parallel(work: Callable[..., T], jobs: Iterable[tuple[Any, ...]]) -> list[T]:
-    with ProcessPoolExecutor() as pool:
+    with ProcessPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         return list(pool.map(work, *zip(*jobs, strict=True)))
 
 

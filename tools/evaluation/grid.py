@@ -1,7 +1,6 @@
 """Word accuracy of PocketSphinx on noisy GRID sentences: Tables 1 and 2 of the LSF paper."""
 
 import argparse
-from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -25,7 +24,6 @@ SLOTS = [
 ]
 
 
-@cache
 def _recognizer() -> pocketsphinx.Decoder:
     decoder = pocketsphinx.Decoder(lm=None, samprate=RATE, loglevel="FATAL")
     rule = " ".join(f"({' | '.join(slot.values())})" for slot in SLOTS)
@@ -34,7 +32,7 @@ def _recognizer() -> pocketsphinx.Decoder:
     return decoder
 
 
-def _words_right(chain: str, path: Path, noise: Signal, snr_db: float | None) -> int:
+def _words_right(decoder: pocketsphinx.Decoder, chain: str, path: Path, noise: Signal, snr_db: float | None) -> int:
     """Plays one second of the noise alone, then the sentence in it. The recogniser hears the sentence."""
     speech = 0.03 * basics.normalized(load(path))
     samples = np.pad(speech, (RATE, 0))
@@ -42,13 +40,17 @@ def _words_right(chain: str, path: Path, noise: Signal, snr_db: float | None) ->
         random = np.random.default_rng(list(path.name.encode()))
         samples = samples + basics.normalized(basics.excerpt(random, noise, len(samples))) * 0.03 * basics.amplitude(-snr_db)
     heard = elements.denoised(chain, samples, RATE)[RATE:]
-    decoder = _recognizer()
-    decoder.reinit_feat()
     decoder.start_utt()
     decoder.process_raw(np.clip(np.round(heard * 32768), -32768, 32767).astype(np.int16).tobytes(), full_utt=True)
     decoder.end_utt()
     words = decoder.hyp().hypstr.split() if decoder.hyp() else []
     return sum(word == slot[letter] for word, slot, letter in zip(words, SLOTS, path.stem[-6:], strict=False))
+
+
+def _accuracy(chain: str, paths: list[Path], noise: Signal, snr_db: float | None) -> str:
+    """One recogniser hears all the sentences in order, so it adapts to the noise as it would in use."""
+    decoder = _recognizer()
+    return f"{100 * np.mean([_words_right(decoder, chain, path, noise, snr_db) for path in paths]) / len(SLOTS):.1f}"
 
 
 def _speech_shaped(paths: list[Path]) -> Signal:
@@ -63,8 +65,9 @@ def main() -> None:
     parser.add_argument("--noises", type=Path, help="a folder of recordings, in place of speech-shaped noise")
     parser.add_argument("--snr", type=float, nargs="+", help="in dB, over the whole sentence")
     parser.add_argument("--element", action="append", help="a chain to score in place of the usual ones; may repeat")
+    parser.add_argument("--stride", type=int, default=1, help="use every so many sentences")
     options = parser.parse_args()
-    paths = sorted(options.folder.iterdir())
+    paths = sorted(options.folder.iterdir())[:: options.stride]
     if options.noises:
         noises, snrs = {path.stem: load(path) for path in sorted(options.noises.iterdir())}, options.snr or [12, 6, 0]
     else:
@@ -72,8 +75,7 @@ def main() -> None:
     elements.print_header("Noise", "Element", *("Clean" if snr is None else f"{snr:g} dB" for snr in snrs))
     for kind, noise in noises.items():
         for name, chain in elements.denoisers(options.element).items():
-            right = [elements.in_parallel(_words_right, ((chain, path, noise, snr) for path in paths)) for snr in snrs]
-            elements.print_row(kind, name, *(f"{100 * np.mean(counts) / len(SLOTS):.1f}" for counts in right))
+            elements.print_row(kind, name, *elements.in_parallel(_accuracy, ((chain, paths, noise, snr) for snr in snrs)))
 
 
 if __name__ == "__main__":

@@ -1,7 +1,6 @@
 """Train the gain network of `lsfdenoise method=hybrid`."""
 
 import argparse
-import os
 
 import jax
 import jax.numpy as jnp
@@ -21,10 +20,8 @@ from .denoiser_data import SPECTRA, Mixture, Streams
 from .layers import Network, dense, gru, relu
 from .sources import Sources
 
-E=lambda k,d: type(d)(os.environ.get(k,d))
-EMBEDDING = E("EMB",96)
-CELLS = E("CELLS",96)
-LAYERS = E("LAYERS",2)
+EMBEDDING = 96
+CELLS = 96
 BANDS = 64
 # Each cue has one weight for every 8 bins.
 CUE_BANDS = BINS // 8
@@ -43,8 +40,6 @@ def without_lsf(rows: Array) -> Array:
 def outputs(network: Network, inputs: Array, states: Array) -> tuple[Array, Array]:
     """The network's outputs and final states, for inputs shaped (time, stream, feature)."""
     first = gru(network, "first", relu(dense(network["embedding"], inputs)), states[:, :CELLS])
-    if LAYERS == 1:
-        return dense(network["output"], first), first[-1]
     second = gru(network, "second", first, states[:, CELLS:])
     both = jnp.concatenate([first, second], -1)
     return dense(network["output"], both), both[-1]
@@ -65,11 +60,11 @@ class Denoiser:
         self.network = {
             "embedding": layers.new_dense(random, INPUTS, EMBEDDING),
             **layers.new_gru(random, "first", EMBEDDING, CELLS),
-            **(layers.new_gru(random, "second", CELLS, CELLS) if LAYERS==2 else {}),
-            "output": layers.new_dense(random, LAYERS * CELLS, OUTPUTS, 0.2),
+            **layers.new_gru(random, "second", CELLS, CELLS),
+            "output": layers.new_dense(random, 2 * CELLS, OUTPUTS, 0.2),
         }
         self._blank = without_lsf if options.without_lsf else lambda rows: rows
-        self._streams = Streams(Sources(options.corpus, random, False, 0.35), LAYERS * CELLS)
+        self._streams = Streams(Sources(options.corpus, random, False, 0.35), 2 * CELLS)
         held_out = Sources(options.corpus, np.random.default_rng(0), True, 0.35)
         self._validation = []
         for snr_db in np.linspace(0, 20, 80):
@@ -92,20 +87,22 @@ class Denoiser:
 
         got, wanted = (estimate**2 + 1e-12) ** (COMPRESSION / 2), clean ** (COMPRESSION / 2)
         agreement = in_phase * jax.lax.rsqrt(clean)
-        spectral = jnp.mean((got - wanted) ** 2 + 0.6 * got * wanted * (1 - agreement))
+        # Lost speech costs recognisers more than noise that is left.
+        lost = 0.5 * jnp.maximum(wanted - got, 0) ** 2
+        spectral = jnp.mean((got - wanted) ** 2 + lost + 0.6 * got * wanted * (1 - agreement))
         error = jnp.sum((estimate - in_phase) ** 2 + quadrature**2, -1).mean(0)
         error_db = 10 * jnp.log10(error / (clean.sum(-1).mean(0) + 0.3) + 1e-3)
         return (
-            E("W_SPEC",60.) * spectral
-            + E("W_SNR",0.04) * error_db.mean()
-            + E("W_PESQ",0.6) * perceptual.disturbance(clean, estimate**2).mean()
-            + E("W_STOI",2.) * perceptual.unintelligibility(clean, estimate**2, labels[..., 1])
+            100 * spectral
+            + 0.08 * error_db.mean()
+            + 0.45 * perceptual.disturbance(clean, estimate**2).mean()
+            + 2 * perceptual.unintelligibility(clean, estimate**2, labels[..., 1])
             + 0.1 * optax.sigmoid_binary_cross_entropy(voice, labels[..., 2]).mean()
         ), states
 
     def validate(self, network: Network) -> dict[str, float]:
         rows = np.stack([bridge.denoiser_rows(mix.noisy, mix.clean) for mix in self._validation], 1)
-        all_gains = np.asarray(jax.jit(self._run)(network, rows, jnp.zeros((rows.shape[1], LAYERS * CELLS)))[0])
+        all_gains = np.asarray(jax.jit(self._run)(network, rows, jnp.zeros((rows.shape[1], 2 * CELLS)))[0])
         stft = signal.ShortTimeFFT(signal.windows.cosine(2 * BINS), BINS, RATE)
         scores = []
         for index, mix in enumerate(self._validation):
@@ -115,12 +112,12 @@ class Denoiser:
         return {**means, "score": means["PESQ"] + 5 * means["STOI"] + 0.05 * means["SI-SDR"]}
 
     def probe(self, network: Network) -> Array:
-        values = outputs(network, layers.probe(20, 1, INPUTS), jnp.zeros((1, LAYERS * CELLS)))[0][-1, 0]
+        values = outputs(network, layers.probe(20, 1, INPUTS), jnp.zeros((1, 2 * CELLS)))[0][-1, 0]
         return jnp.append((gains(values, layers.probe(CUES * BINS)) - FLOOR) / (1 - FLOOR), jax.nn.sigmoid(values[VOICE]))
 
 
 if __name__ == "__main__":
-    parser = loop.parser(__doc__, "denoiser", 40_000, "src/denoise/hybrid")
+    parser = loop.parser(__doc__, "denoiser", 36_000, "src/denoise/hybrid")
     parser.add_argument("--without-lsf", action="store_true", help="to measure what the LSF analysis adds")
     options = parser.parse_args()
     loop.train(Denoiser(options), options)

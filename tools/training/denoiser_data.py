@@ -26,7 +26,7 @@ class Mixture:
 
 
 def _snr_db(sources: Sources, is_speech: bool) -> float:
-    if sources.random.random() < (0.1 if is_speech else 0.6):
+    if sources.random.random() < (0.12 if is_speech else 0.6):
         return sources.random.uniform(25, 70)
     return sources.random.triangular(-7, 5, 28) if is_speech else sources.random.uniform(8, 25)
 

@@ -144,9 +144,9 @@ class Sources:
         random = self.random
         # Each maker, with its share and how often it is put in a room of its own.
         makers: list[tuple[Callable[[int], Signal], float, float]] = [
-            (self._recorded, 0.42, 0.25),
+            (self._recorded, 0.38, 0.25),
             (self._babble, 0.17, 0.7),
-            (self._speech_shaped, 0.04, 0),
+            (self._speech_shaped, 0.08, 0),
             (lambda length: noises.steady(random, length), 0.09, 0),
             (lambda length: noises.traffic(random, length), 0.09, 0),
             (lambda length: noises.machine(random, length), 0.07, 0),

@@ -128,5 +128,5 @@ class Estimator:
 
 
 if __name__ == "__main__":
-    options = loop.parser(__doc__, "t60", 30_000, "src/t60/learned").parse_args()
+    options = loop.parser(__doc__, "t60", 17_000, "src/t60/learned").parse_args()
     loop.train(Estimator(options), options)

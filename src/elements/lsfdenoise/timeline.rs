@@ -47,7 +47,9 @@ impl Timeline {
 
     /// Whether the time jumps between the samples so far and `input`.
     pub fn jumps_to(&self, input: &gst::BufferRef) -> bool {
-        let limit = if input.flags().contains(BufferFlags::DISCONT) { MARKED_JITTER } else { JITTER };
+        let empty_before = self.marks.back().filter(|mark| mark.position == self.taken);
+        let flags = input.flags() | empty_before.map_or(BufferFlags::empty(), |mark| mark.flags);
+        let limit = if flags.contains(BufferFlags::DISCONT) { MARKED_JITTER } else { JITTER };
         self.time_at(self.taken).zip(input.pts()).is_some_and(|(expected, time)| expected.absdiff(time) > limit)
     }
 

@@ -15,8 +15,10 @@ use network::{Belief, DecayNetwork, EVIDENCE};
 const MAX_EVIDENCE_S: f64 = 18.0;
 /// A 90 % interval spans this many standard deviations to each side.
 const INTERVAL_DEVIATIONS: f32 = 1.645;
-/// With a wider spread than this, in the log of T60, the network is only guessing.
+/// With a wider spread than this, in the log of T60, the network is only guessing, unless the whole
+/// interval says that the sound is dry.
 const MAX_DEVIATION: f32 = 0.6;
+const DRY_S: f32 = 0.3;
 /// An octave has evidence once speech has stood out in it for this share of the frames.
 const MIN_CLEAR_SHARE: f64 = 0.02;
 /// The third-octave band at the centre of the lowest octave (125 Hz).
@@ -68,22 +70,25 @@ impl Learned {
         let frames = heard_s * f64::from(features::FRAMES_PER_SECOND);
         let evidence = std::array::from_fn(|n| (sums[n] * scale) as f32);
         let [full, octaves @ ..] = network.conclude(simd, &evidence, (frames * scale) as f32);
-        if full.deviation > MAX_DEVIATION {
+        if is_guess(&full) {
             return None;
         }
         let needed = MIN_CLEAR_SHARE * frames;
         let known = std::array::from_fn(|octave| {
-            Some(octaves[octave]).filter(|belief| belief.deviation <= MAX_DEVIATION && sums[EVIDENCE + octave] >= needed)
+            Some(octaves[octave]).filter(|belief| !is_guess(belief) && sums[EVIDENCE + octave] >= needed)
         });
-        let seconds = |deviations: f32| f64::from((full.mean + deviations * full.deviation).exp());
         let is_wanted = |band: &Band| self.config.subbands && band.centre_hz < f64::from(self.config.rate) / 2.0;
         Some(Estimate {
-            t60_s: seconds(0.0),
-            interval_s: Some((seconds(-INTERVAL_DEVIATIONS), seconds(INTERVAL_DEVIATIONS))),
+            t60_s: full.seconds(0.0).into(),
+            interval_s: Some((full.seconds(-INTERVAL_DEVIATIONS).into(), full.seconds(INTERVAL_DEVIATIONS).into())),
             bands: thirds(&known).filter(is_wanted).collect(),
             bands_extrapolated: false,
         })
     }
+}
+
+fn is_guess(belief: &Belief) -> bool {
+    belief.deviation > MAX_DEVIATION && belief.seconds(INTERVAL_DEVIATIONS) > DRY_S
 }
 
 /// The three thirds of each known octave. The outer two lean towards the next octave, if that is known.

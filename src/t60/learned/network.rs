@@ -57,6 +57,13 @@ pub struct Belief {
     pub deviation: f32,
 }
 
+impl Belief {
+    /// The T60 that lies this many standard `deviations` above the median.
+    pub fn seconds(&self, deviations: f32) -> f32 {
+        (self.mean + deviations * self.deviation).exp()
+    }
+}
+
 pub struct DecayNetwork {
     layers: &'static Layers,
     state: Aligned<{ OCTAVES * CELLS }>,

@@ -1,0 +1,52 @@
+#!/bin/sh
+# Makes sure of the system packages for a task: build, demo, test, bench or python.
+# On Debian and Ubuntu it installs the missing ones. Elsewhere it names them.
+set -eu
+missing='' names=''
+
+# need DEBIAN_PACKAGE WHAT_IT_IS CHECK...
+need() {
+    package=$1 name=$2
+    shift 2
+    "$@" >/dev/null 2>&1 || missing="$missing $package" names="$names\n  - $name ($package on Debian)"
+}
+
+need build-essential "a C compiler" cc --version
+need pkg-config "pkg-config" pkg-config --version
+need libgstreamer1.0-dev "GStreamer 1.20 or later, with headers" pkg-config --atleast-version=1.20 gstreamer-1.0
+need libgstreamer-plugins-base1.0-dev "gst-plugins-base, with headers" pkg-config --exists gstreamer-audio-1.0
+need gstreamer1.0-tools "GStreamer's command-line tools" gst-inspect-1.0 --version
+need gstreamer1.0-plugins-base "gst-plugins-base" gst-inspect-1.0 --exists audioconvert
+need gstreamer1.0-plugins-good "gst-plugins-good" gst-inspect-1.0 --exists wavenc
+[ "$1" = build ] || need espeak-ng "eSpeak NG, which speaks the test signals" espeak-ng --version
+case $1 in
+demo)
+    [ -z "${INPUT:-}" ] || need gstreamer1.0-libav "gst-libav, which decodes AAC and more" gst-inspect-1.0 --exists avdec_aac
+    ;;
+test)
+    need python3-gi "PyGObject" /usr/bin/python3 -c "import gi"
+    need gir1.2-gstreamer-1.0 "GStreamer's introspection data" /usr/bin/python3 -c "import gi; gi.require_version('Gst', '1.0')"
+    ;;
+bench)
+    need gstreamer1.0-plugins-bad "gst-plugins-bad, for webrtcdsp" gst-inspect-1.0 --exists webrtcdsp
+    ;;
+python)
+    need python3-venv "Python 3.11 or later, with venv" python3 -c "import ensurepip"
+    need python3-dev "Python's headers" python3 -c "import sysconfig; open(sysconfig.get_config_h_filename())"
+    ;;
+esac
+
+if ! command -v "${CARGO:-cargo}" >/dev/null; then
+    echo "Rust 1.92 or later is missing. Get it from https://rustup.rs" >&2
+    exit 1
+fi
+[ -n "$missing" ] || exit 0
+if ! command -v apt-get >/dev/null; then
+    printf "Install these with your package manager, and try again:%b\n" "$names" >&2
+    exit 1
+fi
+echo "Installing$missing"
+sudo=$([ "$(id -u)" = 0 ] || echo sudo)
+$sudo apt-get update
+# shellcheck disable=SC2086
+$sudo env DEBIAN_FRONTEND=noninteractive apt-get install --yes --no-install-recommends $missing

@@ -1,0 +1,13 @@
+//! The elements, driven with real signals. Tests that loop over `denoisers()`, `analyzers()` or
+//! `all_elements()` read the methods from the elements, so a new method inherits them.
+
+mod analyzer;
+mod denoiser;
+mod events;
+mod formats;
+mod messages;
+mod pipelines;
+mod random_streams;
+mod reference;
+mod support;
+mod threads;

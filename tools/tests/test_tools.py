@@ -1,0 +1,66 @@
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+
+from tools.evaluation.scores import si_sdr
+from tools.signals import basics, rooms
+from tools.signals.talkers import synthetic_talker
+from tools.training import bridge, denoiser_data, layers, perceptual
+
+
+@pytest.fixture
+def random():
+    return np.random.default_rng(7)
+
+
+@pytest.mark.parametrize("t60_s", [0.2, 0.7, 2.5])
+def test_measured_t60_of_an_exponential_tail(random, t60_s):
+    response = basics.white(random, int(t60_s * basics.RATE)) * basics.decay(int(t60_s * basics.RATE), t60_s)
+    response[0] = 30
+    measured = rooms.measure_t60(response)
+    assert measured[0] == pytest.approx(t60_s, rel=0.05)
+    assert measured[4:] == pytest.approx(t60_s, rel=0.15)
+
+
+def test_mixing_gives_the_wanted_snr(random):
+    speech = basics.white(random, 32_000)
+    assert si_sdr(speech, speech + basics.at_snr(basics.white(random, 32_000), speech, 12)) == pytest.approx(12, abs=0.1)
+
+
+def test_the_written_out_gru_gradient_is_the_automatic_one(random):
+    network, inputs = layers.new_gru(random, "test", 5, 4), layers.probe(6, 3, 5)
+
+    def plain(network):
+        state, states = jnp.zeros((3, 4)), []
+        for now in inputs:
+            x, h = layers.dense(network["test_input"], now), layers.dense(network["test_recurrent"], state)
+            reset, keep = jnp.split(jax.nn.sigmoid(x[:, :8] + h[:, :8]), 2, -1)
+            state = keep * state + (1 - keep) * jnp.tanh(x[:, 8:] + reset * h[:, 8:])
+            states.append(state)
+        return jnp.sum(jnp.stack(states) ** 3)
+
+    written = jax.grad(lambda network: jnp.sum(layers.gru(network, "test", inputs, jnp.zeros((3, 4))) ** 3))(network)
+    for ours, automatic in zip(jax.tree.leaves(written), jax.tree.leaves(jax.grad(plain)(network)), strict=True):
+        np.testing.assert_allclose(ours, automatic, atol=1e-4)
+
+
+def test_features_do_not_depend_on_the_level(random):
+    speech = synthetic_talker(random, 8)
+    noisy = speech + basics.at_snr(basics.white(random, len(speech)), speech, 10)
+    np.testing.assert_allclose(bridge.t60_rows(noisy), bridge.t60_rows(noisy / 64), atol=0.01)
+    loud, quiet = (bridge.denoiser_rows(noisy * gain, speech * gain) for gain in (1, 1 / 64))
+    np.testing.assert_allclose(loud[:, : denoiser_data.SPECTRA], quiet[:, : denoiser_data.SPECTRA], atol=0.01)
+
+
+def test_perceptual_losses_rise_with_the_noise(random):
+    speech = synthetic_talker(random, 12)[: 240 * bridge.DENOISER_HOP]
+    losses = []
+    for snr_db in (80, 20, 0):
+        noisy = speech + basics.at_snr(basics.white(random, len(speech)), speech, snr_db)
+        rows, labels = denoiser_data.frames(denoiser_data.Mixture(noisy, speech, True))
+        heard, in_phase, quadrature = np.split((rows[:, denoiser_data.SPECTRA :] * labels[:, :1])[:, None] ** 2, 3, -1)
+        clean = in_phase + quadrature
+        losses.append([perceptual.disturbance(clean, heard)[0], perceptual.unintelligibility(clean, heard, labels[:, 1:2])])
+    assert np.all(np.array(losses[0]) < 0.05)
+    assert np.all(np.diff(losses, axis=0) > 0.02)
