@@ -25,7 +25,6 @@ pub mod hybrid;
 #[doc(hidden)]
 pub mod lsf;
 mod meter;
-mod pitch;
 #[doc(hidden)]
 pub mod synthesis;
 

@@ -65,7 +65,7 @@ pub struct Spectrum {
 impl Spectrum {
     /// Forgets the offset.
     pub fn reset(&mut self) {
-        self.frames = 0;
+        (self.offset, self.frames) = (0.0, 0);
     }
 }
 

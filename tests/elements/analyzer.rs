@@ -55,7 +55,8 @@ fn bands_follow_their_own_decay_and_are_left_out_without_evidence() {
     // Reverberant below about 500 Hz, and much drier above 2 kHz.
     let low_pass = |signal: Vec<f32>| (0..4).fold(signal, |x, _| x.iter().scan(0.0, |y, x| { *y += 0.3 * (x - *y); Some(*y) }).collect());
     let dry = speech(RATE, 20.0);
-    let input = mix(&mix(&low_pass(in_room(&dry, RATE, 1.2)), &scaled(&in_room(&dry, RATE, 0.4), 0.7)), &noise(RATE, 20.0, -70.0, 1));
+    let highs: Vec<f32> = in_room(&dry, RATE, 0.4).windows(2).map(|pair| pair[1] - pair[0]).collect();
+    let input = mix(&mix(&low_pass(in_room(&dry, RATE, 1.2)), &scaled(&highs, 0.5)), &noise(RATE, 20.0, -70.0, 1));
     let message = final_message("t60analyzer", &input);
     let (centres, times) = (doubles(&message, "band-frequencies"), doubles(&message, "band-t60"));
     assert_eq!((centres.len(), centres[0].round(), centres[19].round()), (20, 100.0, 7943.0));

@@ -138,7 +138,7 @@ fn pausing_and_restarting_lose_nothing() {
 #[test]
 fn a_live_source_runs_with_the_denoisers_latency() {
     for chain in chains() {
-        let pipeline = Pipeline::new(&format!("audiotestsrc is-live=true samplesperbuffer=160 num-buffers=20 ! {MONO} ! {chain} ! fakesink sync=true"));
+        let pipeline = Pipeline::new(&format!("audiotestsrc is-live=true samplesperbuffer=160 num-buffers=20 ! {MONO} ! {chain} ! fakesink sync=true processing-deadline=0"));
         let after = pipeline.watch("last", "src");
         pipeline.play_to_end();
         let mut query = gst::query::Latency::new();

@@ -4,7 +4,7 @@
 //! factors only bring each feature to a range of about ±2.
 
 use super::bands::{self, BANDS};
-use crate::denoise::pitch::{PITCH_BINS, PitchTracker};
+use super::pitch::{PITCH_BINS, PitchTracker};
 use crate::denoise::lsf::tracker::LsfTracker;
 use crate::dsp::lpc::{MAX_BINS, MAX_ORDER};
 use crate::dsp::noise::NoiseTracker;

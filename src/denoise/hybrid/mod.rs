@@ -3,6 +3,7 @@
 mod bands;
 pub mod features;
 pub mod network;
+mod pitch;
 
 use crate::dsp::lpc::MAX_BINS;
 use crate::dsp::simd::*;

@@ -3,37 +3,40 @@
 mod mixture;
 pub mod tracker;
 
-use super::pitch::{PITCH_BINS, PitchTracker};
-use crate::dsp::lpc::{Lpc, MAX_BINS};
+use super::hybrid::Hybrid;
+use crate::dsp::lpc::MAX_BINS;
 use crate::dsp::simd::*;
 use crate::dsp::stft::floor_power;
 use tracker::LsfTracker;
 
+/// Noise alone wavers around its mean, and eq. 13 lets every crest through. So a magnitude counts
+/// only from this far above the mean, in nepers.
+const MARGIN: f32 = 0.15;
+/// Voice is as likely as not when the magnitudes lie this far above the noise on average.
+const VOICE_EXCESS: f32 = 0.4;
+const VOICE_STEEPNESS: f32 = 12.0;
 /// For this long the mixture may have heard nothing but speech, and taken it for the noise.
 const START_FRAMES: u32 = 60;
-/// So in that time a frame with a clear pitch counts as this far above the noise, in nepers.
-const VOICED_LIFT: f32 = 2.0;
-/// The pitch strengths between which a frame goes from noise to clearly voiced.
-const VOICED_STRENGTHS: (f32, f32) = (0.42, 0.55);
-/// How much of that is left a frame later.
-const VOICED_HOLD: f32 = 0.93;
+/// So in that time a frame that holds a voice counts as this much higher above the noise.
+const START_LIFT: f32 = 2.0;
 
 pub struct Wiener {
     tracker: LsfTracker,
-    pitch: PitchTracker,
+    /// Only at the start, and only for its voice detector: levels alone cannot tell a first word from noise.
+    listener: Hybrid,
     frames: u32,
-    voiced: f32,
 }
 
 impl Wiener {
     /// Models the first `bins` bins.
     pub fn new(bins: usize) -> Self {
-        Self { tracker: LsfTracker::new(bins), pitch: PitchTracker::default(), frames: 0, voiced: 0.0 }
+        Self { tracker: LsfTracker::new(bins), listener: Hybrid::default(), frames: 0 }
     }
 
     pub fn reset(&mut self) {
         self.tracker.reset();
-        (self.pitch, self.frames, self.voiced) = Default::default();
+        self.listener.reset();
+        self.frames = 0;
     }
 
     /// Sets `gains` for a frame's `power`, and returns the probability of voice.
@@ -41,30 +44,20 @@ impl Wiener {
     pub fn estimate<S: Simd>(&mut self, simd: S, power: &[f32; MAX_BINS], gains: &mut [f32; MAX_BINS]) -> f32 {
         let mut floored = Aligned::default();
         floor_power(simd, power, &mut *floored);
-        let observed = self.tracker.update(simd, &floored);
-        let voiced = self.voiced_at_start(simd, &observed.lpc, &floored);
-        // Eqs. 12 and 13.
-        let above_noise = load(simd, &*observed.above_noise, 0) + VOICED_LIFT * voiced;
-        let at_lsfs = (splat(simd, 1.0) - exp(above_noise * -2.0)).max(0.0);
-        interpolate(simd, self.tracker.positions(), at_lsfs.as_slice(), gains);
-        observed.speech_share.max(voiced)
-    }
-
-    /// From 0 to 1: how clearly the stream has opened with a voice.
-    #[inline(always)]
-    fn voiced_at_start<S: Simd>(&mut self, simd: S, lpc: &Lpc, power: &[f32; MAX_BINS]) -> f32 {
-        self.voiced = if self.voiced > 0.01 { self.voiced * VOICED_HOLD } else { 0.0 };
+        let mut above_noise = load(simd, &*self.tracker.update(simd, &floored).above_noise, 0);
         if self.frames < START_FRAMES {
             self.frames += 1;
-            let mut ripple = [0.0; PITCH_BINS];
-            for at in vectors(PITCH_BINS) {
-                let fine = self.tracker.fine_structure(lpc, load(simd, power, at), at);
-                store(PitchTracker::ripple(fine), &mut ripple, at);
-            }
-            let (low, high) = VOICED_STRENGTHS;
-            self.voiced = ((self.pitch.update(simd, &ripple).strength - low) / (high - low)).clamp(self.voiced, 1.0);
+            let voice = self.listener.estimate(simd, power, gains);
+            above_noise += START_LIFT * (2.5 * voice - 1.5).max(0.0);
         }
-        self.voiced
+        // Eqs. 12 and 13.
+        static M: once_cell::sync::Lazy<f32> = once_cell::sync::Lazy::new(|| std::env::var("MARGIN").map_or(MARGIN, |v| v.parse().unwrap()));
+        let at_lsfs = (splat(simd, 1.0) - exp((above_noise - *M) * -2.0)).max(0.0);
+        let positions = self.tracker.positions();
+        interpolate(simd, positions, at_lsfs.as_slice(), gains);
+
+        let excess = above_noise.max(0.0).as_slice()[..positions.len()].iter().sum::<f32>() / positions.len() as f32;
+        sigmoid(splat(simd, VOICE_STEEPNESS * (excess - VOICE_EXCESS)))[0]
     }
 }
 
