@@ -11,7 +11,12 @@ use tracker::LsfTracker;
 
 /// Noise alone wavers around its mean, and eq. 13 lets every crest through. So a magnitude counts
 /// only from this far above the mean, in nepers.
-const MARGIN: f32 = 0.15;
+const MARGIN: f32 = 0.2;
+/// The paper's gains flutter from frame to frame. These move only a share of the way, up and down.
+const RISE_RATE: f32 = 0.75;
+const FALL_RATE: f32 = 0.35;
+/// Far under any floor, and keeps them from decaying into subnormals.
+const MIN_GAIN: f32 = 1e-6;
 /// Voice is as likely as not when the magnitudes lie this far above the noise on average.
 const VOICE_EXCESS: f32 = 0.4;
 const VOICE_STEEPNESS: f32 = 12.0;
@@ -25,18 +30,19 @@ pub struct Wiener {
     /// Only at the start, and only for its voice detector: levels alone cannot tell a first word from noise.
     listener: Hybrid,
     frames: u32,
+    gains: Aligned<MAX_BINS>,
 }
 
 impl Wiener {
     /// Models the first `bins` bins.
     pub fn new(bins: usize) -> Self {
-        Self { tracker: LsfTracker::new(bins), listener: Hybrid::default(), frames: 0 }
+        Self { tracker: LsfTracker::new(bins), listener: Hybrid::default(), frames: 0, gains: Aligned::default() }
     }
 
     pub fn reset(&mut self) {
         self.tracker.reset();
         self.listener.reset();
-        self.frames = 0;
+        (self.frames, self.gains) = Default::default();
     }
 
     /// Sets `gains` for a frame's `power`, and returns the probability of voice.
@@ -51,10 +57,15 @@ impl Wiener {
             above_noise += START_LIFT * (2.5 * voice - 1.5).max(0.0);
         }
         // Eqs. 12 and 13.
-        static M: once_cell::sync::Lazy<f32> = once_cell::sync::Lazy::new(|| std::env::var("MARGIN").map_or(MARGIN, |v| v.parse().unwrap()));
-        let at_lsfs = (splat(simd, 1.0) - exp((above_noise - *M) * -2.0)).max(0.0);
+        let at_lsfs = (splat(simd, 1.0) - exp((above_noise - MARGIN) * -2.0)).max(0.0);
         let positions = self.tracker.positions();
         interpolate(simd, positions, at_lsfs.as_slice(), gains);
+        for at in vectors(MAX_BINS) {
+            let (last, new) = (load(simd, &*self.gains, at), load(simd, gains, at).max(MIN_GAIN));
+            let rate = new.simd_gt(last).select(splat(simd, RISE_RATE), splat(simd, FALL_RATE));
+            store(lerp(last, new, rate), gains, at);
+        }
+        self.gains.0 = *gains;
 
         let excess = above_noise.max(0.0).as_slice()[..positions.len()].iter().sum::<f32>() / positions.len() as f32;
         sigmoid(splat(simd, VOICE_STEEPNESS * (excess - VOICE_EXCESS)))[0]

@@ -163,7 +163,8 @@ impl DecayDetector {
         lengths
     }
 
-    /// Eq. 10, over the first `lengths` sub-frames of each band.
+    /// Eq. 10, over the first `lengths` sub-frames of each band. The very first is left out, since it
+    /// often still holds the talker's own sound.
     #[inline(always)]
     fn most_likely<S: Simd>(&self, simd: S, lengths: V<S>) -> [Option<u8>; LANES] {
         let blocks = lengths * SUB_FRAME_BLOCKS as f32;
@@ -174,12 +175,12 @@ impl DecayDetector {
         let (mut best, mut lowest) = (splat(simd, 0.0), splat(simd, f32::MAX));
         for index in 0..CANDIDATES {
             let mut sum = splat(simd, 1e-30);
-            for block in 0..longest {
+            for block in SUB_FRAME_BLOCKS..longest {
                 let grown = load(simd, &*self.block(block).undecayed[index], 0).mul_add(self.growth.blocks[block][index], sum);
                 sum = blocks.simd_gt(block as f32).select(grown, sum);
             }
             // The part of the log-likelihood that depends on `a`, over -N/2.
-            let cost = blocks.mul_add(SHIFT as f32, -1.0).mul_add(-decay_per_sample(index), ln(sum));
+            let cost = (blocks + SUB_FRAME_BLOCKS as f32).mul_add(SHIFT as f32, -1.0).mul_add(-decay_per_sample(index), ln(sum));
             best = cost.simd_lt(lowest).select(splat(simd, index as f32), best);
             lowest = lowest.min(cost);
         }
