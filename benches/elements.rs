@@ -41,7 +41,8 @@ impl Options {
         if self.inputs.is_empty() {
             return signals::speech_in_room(rate, seconds, 0.4, 10.0);
         }
-        let decode = |path: &PathBuf| media::decode(path, rate).unwrap_or_else(|error| panic!("{}: {error}", path.display()));
+        let decode =
+            |path: &PathBuf| media::decode(path, rate).unwrap_or_else(|error| panic!("{}: {error}", path.display()));
         self.inputs.iter().cycle().flat_map(decode).take(signals::samples(rate, seconds)).collect()
     }
 }
@@ -55,7 +56,10 @@ struct Bench {
 impl Bench {
     fn new(element: &str, info: &AudioInfo) -> Self {
         let chain = if element.is_empty() { String::new() } else { format!("{element} ! ") };
-        let bin = gst::parse::bin_from_description(&format!("{chain}fakesink sync=false async=false enable-last-sample=false"), true);
+        let bin = gst::parse::bin_from_description(
+            &format!("{chain}fakesink sync=false async=false enable-last-sample=false"),
+            true,
+        );
         let (bin, pipeline) = (bin.expect("the element is installed"), gst::Pipeline::new());
         pipeline.add(&bin).unwrap();
         pipeline.bus().unwrap().set_sync_handler(|_, _| gst::BusSyncReply::Drop);
@@ -107,7 +111,12 @@ fn beside_webrtc(options: &Options) {
         let costs = costs(&elements, &mono(rate), &options.signal(rate, 60.0), rate as usize / 100);
         for (element, cost) in elements.iter().zip(&costs) {
             let name = if *element == WEBRTC { "webrtcdsp" } else { element };
-            println!("| `{name}` | {} kHz | {cost:.2} | {:.1} | {:.0} |", rate / 1000, costs[0] / cost, 10_000.0 / cost);
+            println!(
+                "| `{name}` | {} kHz | {cost:.2} | {:.1} | {:.0} |",
+                rate / 1000,
+                costs[0] / cost,
+                10_000.0 / cost
+            );
         }
     }
 }
@@ -132,13 +141,18 @@ fn live(options: &Options) {
         };
         let mut times: Vec<Duration> = buffers[4..].iter().map(time).collect();
         times.sort();
-        println!("| `{element}` | {first_ms:.2} | {later_ms:.2} | {:.0} |", times[times.len() * 999 / 1000].as_secs_f64() * 1e6);
+        println!(
+            "| `{element}` | {first_ms:.2} | {later_ms:.2} | {:.0} |",
+            times[times.len() * 999 / 1000].as_secs_f64() * 1e6
+        );
     }
 }
 
 fn wide(options: &Options) {
     let elements = [ELEMENTS[0], ELEMENTS[1], ELEMENTS[2], ELEMENTS[3], ELEMENTS[5], ELEMENTS[6]];
-    println!("| µs for 10 ms | hybrid | lsf | learned | baseline, no subbands | dct | octave |\n|---|---|---|---|---|---|---|");
+    println!(
+        "| µs for 10 ms | hybrid | lsf | learned | baseline, no subbands | dct | octave |\n|---|---|---|---|---|---|---|"
+    );
     let row = |name: String, elements: &[&str], info: &AudioInfo, mono: &[f32], buffer_len: usize| {
         let signal = signals::interleave(&vec![mono; info.channels() as usize]);
         let costs = costs(elements, info, &signal, buffer_len);
@@ -148,8 +162,16 @@ fn wide(options: &Options) {
     for rate in [8_000, 11_025, 16_000, 22_050, 44_100, 47_900, 48_000, 96_000, 192_000] {
         row(format!("{rate} Hz"), &elements, &mono(rate), &options.signal(rate, 10.0), rate as usize / 100);
     }
-    for (format, layout) in buffers::FORMATS.into_iter().flat_map(|format| buffers::LAYOUTS.map(|layout| (format, layout))) {
-        row(format!("Stereo {format}, {}", if layout == AudioLayout::Interleaved { "interleaved" } else { "planar" }), &elements, &buffers::info(format, layout, 48_000, 2), &signal, 480);
+    for (format, layout) in
+        buffers::FORMATS.into_iter().flat_map(|format| buffers::LAYOUTS.map(|layout| (format, layout)))
+    {
+        row(
+            format!("Stereo {format}, {}", if layout == AudioLayout::Interleaved { "interleaved" } else { "planar" }),
+            &elements,
+            &buffers::info(format, layout, 48_000, 2),
+            &signal,
+            480,
+        );
     }
     for channels in [6, 64] {
         let info = buffers::info(AUDIO_FORMAT_S16, AudioLayout::Interleaved, 48_000, channels);
@@ -159,10 +181,18 @@ fn wide(options: &Options) {
         row(format!("Buffers of {len} samples"), &elements, &mono(48_000), &signal, len);
     }
     row("Digital silence".into(), &elements, &mono(48_000), &vec![0.0; signal.len()], 480);
-    for (settings, channels) in [("max-attenuation=0", 1), ("post-messages=true audio-level-meta=true", 1), ("link-channels=false", 2)] {
+    for (settings, channels) in
+        [("max-attenuation=0", 1), ("post-messages=true audio-level-meta=true", 1), ("link-channels=false", 2)]
+    {
         let info = buffers::info(AUDIO_FORMAT_S16, AudioLayout::Interleaved, 48_000, channels);
         let elements = [format!("{} {settings}", ELEMENTS[0]), format!("{} {settings}", ELEMENTS[1])];
-        row(format!("`{settings}`{}", if channels == 2 { ", stereo" } else { "" }), &[&elements[0], &elements[1]], &info, &signal, 480);
+        row(
+            format!("`{settings}`{}", if channels == 2 { ", stereo" } else { "" }),
+            &[&elements[0], &elements[1]],
+            &info,
+            &signal,
+            480,
+        );
     }
 }
 

@@ -5,7 +5,8 @@ use gst_audio::{AUDIO_FORMAT_S16, AudioLayout};
 use testkit::measure::snr_db;
 use testkit::{buffers, media, signals};
 
-const CHAINS: [&str; 2] = ["t60analyzer name=room ! lsfdenoise", "t60analyzer name=room method=dct ! lsfdenoise method=lsf"];
+const CHAINS: [&str; 2] =
+    ["t60analyzer name=room ! lsfdenoise", "t60analyzer name=room method=dct ! lsfdenoise method=lsf"];
 const RATE: u32 = 16_000;
 const PIPELINES: usize = 500;
 
@@ -42,30 +43,40 @@ fn day(chain: &str) {
         }
         if [1, 12, 24].contains(&hour) {
             let (snr, t60) = (snr_db(&clean[..output.len()], &output), room.property::<f64>("t60"));
-            println!("| `{}` | {hour} | {:.1} | {worst_ns} | {snr:.2} | {t60:.3} |", chain.replace(" name=room", ""), resident_mb());
+            println!(
+                "| `{}` | {hour} | {:.1} | {worst_ns} | {snr:.2} | {t60:.3} |",
+                chain.replace(" name=room", ""),
+                resident_mb()
+            );
         }
     }
 }
 
 /// Starts all the pipelines before any ends.
 fn crowd(chain: &str) {
-    let description = format!("audiotestsrc wave=pink-noise samplesperbuffer=480 num-buffers=500 ! audio/x-raw,rate=48000 ! {chain} ! fakesink");
+    let description = format!(
+        "audiotestsrc wave=pink-noise samplesperbuffer=480 num-buffers=500 ! audio/x-raw,rate=48000 ! {chain} ! fakesink"
+    );
     let before_mb = resident_mb();
-    let pipelines: Vec<gst::Pipeline> = (0..PIPELINES).map(|_| gst::parse::launch(&description).unwrap().downcast().unwrap()).collect();
+    let pipelines: Vec<gst::Pipeline> =
+        (0..PIPELINES).map(|_| gst::parse::launch(&description).unwrap().downcast().unwrap()).collect();
     for pipeline in &pipelines {
         pipeline.set_state(gst::State::Paused).unwrap();
         pipeline.state(gst::ClockTime::NONE).0.unwrap();
     }
     let each_kb = (resident_mb() - before_mb) * 1e3 / PIPELINES as f64;
     pipelines.iter().for_each(|pipeline| _ = pipeline.set_state(gst::State::Playing).unwrap());
-    let finished = pipelines.iter().filter(|pipeline| media::play(pipeline).is_ok_and(|messages| messages.len() == 6)).count();
+    let finished =
+        pipelines.iter().filter(|pipeline| media::play(pipeline).is_ok_and(|messages| messages.len() == 6)).count();
     println!("{finished} of {PIPELINES} pipelines ran to their end with all their messages, in {each_kb:.0} KB each.");
 }
 
 fn main() {
     gst::init().unwrap();
     gstspeechacoustics::plugin_register_static().unwrap();
-    println!("| Chain | Hours | Resident MB | Worst timestamp error, ns | SNR of the last minute, dB | T60, s |\n|---|---|---|---|---|---|");
+    println!(
+        "| Chain | Hours | Resident MB | Worst timestamp error, ns | SNR of the last minute, dB | T60, s |\n|---|---|---|---|---|---|"
+    );
     CHAINS.into_iter().for_each(day);
     crowd(CHAINS[0]);
 }

@@ -90,7 +90,8 @@ fn denoiser(criterion: &mut Criterion) {
 
     let mut extractor = hybrid::features::FeatureExtractor::default();
     stage!(criterion, "hybrid features, from power", powers, |simd, power| extractor.update(simd, &**power));
-    let features: Vec<_> = powers[..8].iter().map(|power| dispatch!(level, simd => extractor.update(simd, &**power).clone())).collect();
+    let features: Vec<_> =
+        powers[..8].iter().map(|power| dispatch!(level, simd => extractor.update(simd, &**power).clone())).collect();
     let mut network = hybrid::network::GainNetwork::default();
     stage!(criterion, "gain network", features, |simd, features| network.step(simd, features, &mut gains));
 }
@@ -98,7 +99,10 @@ fn denoiser(criterion: &mut Criterion) {
 fn analyzer(criterion: &mut Criterion) {
     let (mut extractor, frames) = (FeatureExtractor::new(16_000, 1).0, framers(16_000, 320));
     stage!(criterion, "T60 features, from samples", frames, |simd, frame| extractor.update(simd, frame));
-    let features: Vec<_> = frames.iter().filter_map(|frame| dispatch!(Level::new(), simd => extractor.update(simd, frame).cloned())).collect();
+    let features: Vec<_> = frames
+        .iter()
+        .filter_map(|frame| dispatch!(Level::new(), simd => extractor.update(simd, frame).cloned()))
+        .collect();
     let (mut network, mut evidence) = (DecayNetwork::default(), [1.0; EVIDENCE]);
     stage!(criterion, "decay network/listen", features, |simd, features| network.listen(simd, features));
     stage!(criterion, "decay network/conclude", [100.0], |simd, &frames| network.conclude(simd, &evidence, frames));
@@ -113,7 +117,11 @@ fn analyzer(criterion: &mut Criterion) {
     }
     let signal = signal(16_000);
     let blocks: Vec<&[f32]> = signal.chunks_exact(SHIFT).collect();
-    for (name, mut bank) in [("fullband", Bank::Fullband), ("DCT-IV", Bank::dct(8000.0, 1)), ("third-octave", Bank::third_octave(8000.0, 1))] {
+    for (name, mut bank) in [
+        ("fullband", Bank::Fullband),
+        ("DCT-IV", Bank::dct(8000.0, 1)),
+        ("third-octave", Bank::third_octave(8000.0, 1)),
+    ] {
         let mut decays = DecayDetector::default();
         stage!(criterion, &format!("bank and decays/{name}"), blocks, |simd, block| {
             let mut bands = [splat(simd, 0.0); SHIFT];

@@ -34,7 +34,10 @@ fn demo() -> Result<(), Box<dyn Error>> {
          ! t60analyzer ! lsfdenoise ! audioconvert ! wavenc ! filesink location={CLEANED}"
     ))?;
     let pipeline: gst::Pipeline = pipeline.downcast().expect("several elements make a pipeline");
-    pipeline.by_name("source").expect("it was named above").set_property("uri", gst::glib::filename_to_uri(input, None)?);
+    pipeline
+        .by_name("source")
+        .expect("it was named above")
+        .set_property("uri", gst::glib::filename_to_uri(input, None)?);
 
     let mut seconds = 0.0;
     for message in media::play(&pipeline)?.iter().filter(|message| message.name() == "t60") {
@@ -50,5 +53,7 @@ fn demo() -> Result<(), Box<dyn Error>> {
 }
 
 fn main() -> std::process::ExitCode {
-    demo().inspect_err(|error| eprintln!("demo: {error}")).map_or(std::process::ExitCode::FAILURE, |()| std::process::ExitCode::SUCCESS)
+    demo()
+        .inspect_err(|error| eprintln!("demo: {error}"))
+        .map_or(std::process::ExitCode::FAILURE, |()| std::process::ExitCode::SUCCESS)
 }

@@ -18,8 +18,8 @@ def main(path: str) -> None:
     pipeline.get_by_name("file").set_property("location", path)
     pipeline.set_state(Gst.State.PLAYING)
 
-    kinds = Gst.MessageType.ELEMENT | Gst.MessageType.EOS | Gst.MessageType.ERROR
-    while (message := pipeline.get_bus().timed_pop_filtered(Gst.CLOCK_TIME_NONE, kinds)).type == Gst.MessageType.ELEMENT:
+    bus, kinds = pipeline.get_bus(), Gst.MessageType.ELEMENT | Gst.MessageType.EOS | Gst.MessageType.ERROR
+    while (message := bus.timed_pop_filtered(Gst.CLOCK_TIME_NONE, kinds)).type == Gst.MessageType.ELEMENT:
         fields = message.get_structure()
         if fields.has_name("lsfdenoise"):
             print(f"noise {fields.get_value('noise-level'):.0f} dBFS, SNR {fields.get_value('snr'):.0f} dB")

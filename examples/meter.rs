@@ -16,7 +16,9 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     gstspeechacoustics::plugin_register_static()?;
 
     let source = std::env::args().nth(1).unwrap_or("autoaudiosrc".into());
-    let pipeline = gst::parse::launch(&format!("{source} ! audioconvert ! t60analyzer ! lsfdenoise post-messages=true ! fakesink"))?;
+    let pipeline = gst::parse::launch(&format!(
+        "{source} ! audioconvert ! t60analyzer ! lsfdenoise post-messages=true ! fakesink"
+    ))?;
     pipeline.set_state(gst::State::Playing)?;
 
     let (mut room, mut result) = (String::from("listening"), Ok(()));

@@ -9,7 +9,8 @@ use testkit::measure::snr_db;
 use testkit::signals::{interleave, speech_in_room, switched};
 
 const DENOISERS: [denoise::Method; 2] = [denoise::Method::Lsf, denoise::Method::Hybrid];
-const ANALYZERS: [t60::Method; 4] = [t60::Method::Baseline, t60::Method::Dct, t60::Method::Octave, t60::Method::Learned];
+const ANALYZERS: [t60::Method; 4] =
+    [t60::Method::Baseline, t60::Method::Dct, t60::Method::Octave, t60::Method::Learned];
 
 /// Moves in and out of bypass, and counts the samples that it was told about.
 #[derive(Default)]
@@ -36,7 +37,8 @@ impl Control for Busy {
 fn denoise(denoiser: &mut Denoiser<f32>, channels: usize, input: &[f32], output: &mut [f32]) {
     let (mut done, mut control) = (0, Busy::default());
     for block in input.chunks(333 * channels) {
-        done += channels * denoiser.process(Audio::Interleaved(block), AudioMut::Interleaved(&mut output[done..]), &mut control);
+        done += channels
+            * denoiser.process(Audio::Interleaved(block), AudioMut::Interleaved(&mut output[done..]), &mut control);
     }
     denoiser.drain(AudioMut::Interleaved(&mut output[done..]), &mut control);
     assert_eq!(control.samples * channels, input.len());
@@ -95,7 +97,8 @@ fn the_baseline_instruction_set_gives_the_same_results() {
     let input = speech_in_room(48_000, 8.0, 0.5, 20.0);
     for method in DENOISERS {
         let [best, baseline] = [Level::new(), Level::baseline()].map(|level| {
-            let (denoiser, mut output) = (Denoiser::new(denoise::Config { method, ..denoise::Config::new(48_000, 1) }), input.clone());
+            let (denoiser, mut output) =
+                (Denoiser::new(denoise::Config { method, ..denoise::Config::new(48_000, 1) }), input.clone());
             denoise(&mut denoiser.unwrap().with_simd(level), 1, &input, &mut output);
             output
         });
@@ -103,7 +106,8 @@ fn the_baseline_instruction_set_gives_the_same_results() {
     }
     for method in ANALYZERS {
         let [best, baseline] = [Level::new(), Level::baseline()].map(|level| {
-            let mut analyzer = Analyzer::new(t60::Config { method, ..t60::Config::new(48_000, 1) }).unwrap().with_simd(level);
+            let mut analyzer =
+                Analyzer::new(t60::Config { method, ..t60::Config::new(48_000, 1) }).unwrap().with_simd(level);
             analyzer.process(Audio::Interleaved(&input));
             analyzer.estimate().unwrap().t60_s
         });

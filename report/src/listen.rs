@@ -85,10 +85,14 @@ fn cause(error: &gst::message::Error) -> anyhow::Error {
     let text = error.error().to_string();
     match error.error().kind::<gst::StreamError>() {
         Some(gst::StreamError::WrongType) if text.starts_with("it ") => anyhow!(text),
-        Some(gst::StreamError::TypeNotFound | gst::StreamError::WrongType) => anyhow!("it is no media file, or is damaged ({text})"),
+        Some(gst::StreamError::TypeNotFound | gst::StreamError::WrongType) => {
+            anyhow!("it is no media file, or is damaged ({text})")
+        }
         Some(gst::StreamError::CodecNotFound) => anyhow!("no decoder for it is installed ({text})"),
         Some(_) => anyhow!("it is damaged or cannot be decoded ({text})"),
-        None if error.error().matches(gst::CoreError::MissingPlugin) => anyhow!("it has no audio that an installed plugin can decode"),
+        None if error.error().matches(gst::CoreError::MissingPlugin) => {
+            anyhow!("it has no audio that an installed plugin can decode")
+        }
         None => anyhow!(text),
     }
 }
@@ -127,10 +131,16 @@ pub fn listen(input: &Input, denoised: Option<&Path>, progress: &mut dyn FnMut(f
             (MessageView::Eos(_), _) => break,
             (MessageView::Error(error), _) => return Err(cause(error)),
             // With no device, `autoaudiosrc` only warns, and plays silence.
-            (MessageView::Warning(warning), _) if has_more.is_none() && observations.duration_s() == 0.0 && warning.error().is::<gst::ResourceError>() => {
+            (MessageView::Warning(warning), _)
+                if has_more.is_none()
+                    && observations.duration_s() == 0.0
+                    && warning.error().is::<gst::ResourceError>() =>
+            {
                 bail!("no microphone could be opened ({})", warning.error())
             }
-            (MessageView::Element(_), Some(fields)) if fields.name() == "lsfdenoise" => observations.add_levels(fields)?,
+            (MessageView::Element(_), Some(fields)) if fields.name() == "lsfdenoise" => {
+                observations.add_levels(fields)?
+            }
             (MessageView::Element(_), Some(fields)) if is_from("whole") => observations.set_room(fields)?,
             (MessageView::Element(_), Some(fields)) if is_from("recent") => {
                 observations.add_moment(fields)?;
@@ -147,7 +157,10 @@ pub fn listen(input: &Input, denoised: Option<&Path>, progress: &mut dyn FnMut(f
     ensure!(decoded_s > 0.0, "it has no audio");
     // Beside other tracks, the sound may rightly be shorter than the file.
     if let Some(length_s) = length_s().filter(|_| has_more.is_some_and(|has_more| !has_more.load(Ordering::Relaxed))) {
-        ensure!(decoded_s + 0.5 > MIN_SHARE_DECODED * length_s, "it is damaged: only {decoded_s:.1} s of {length_s:.1} s could be decoded");
+        ensure!(
+            decoded_s + 0.5 > MIN_SHARE_DECODED * length_s,
+            "it is damaged: only {decoded_s:.1} s of {length_s:.1} s could be decoded"
+        );
     }
     Ok(observations.into_report())
 }

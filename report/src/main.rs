@@ -52,8 +52,16 @@ struct Options {
     jobs: Option<NonZeroUsize>,
 }
 
-fn examine(input: &Input, stem: &std::ffi::OsStr, options: &Options, outputs: &Outputs, bar: &ProgressBar) -> Result<Report> {
-    let start = |folder: &Option<PathBuf>, suffix| folder.as_ref().map(|folder| outputs.start(folder, stem, suffix)).transpose();
+fn examine(
+    input: &Input,
+    stem: &std::ffi::OsStr,
+    options: &Options,
+    outputs: &Outputs,
+    bar: &ProgressBar,
+) -> Result<Report> {
+    let start = |folder: &Option<PathBuf>, suffix| {
+        folder.as_ref().map(|folder| outputs.start(folder, stem, suffix)).transpose()
+    };
     let (sound, picture) = (start(&options.denoised, ".denoised.wav")?, start(&options.plot, ".t60.svg")?);
     let mut shown = 0;
     let mut show = |share: f64| {
@@ -106,8 +114,9 @@ fn run(options: &Options) -> Result<bool> {
         for _ in 0..workers {
             scope.spawn(|| {
                 // Sending fails once printing has, and then nobody wants the rest.
-                std::iter::from_fn(|| queue.lock().ok()?.next())
-                    .try_for_each(|((input, stem), sender)| sender.send(examine(input, stem, options, &outputs, &bar)).ok())
+                std::iter::from_fn(|| queue.lock().ok()?.next()).try_for_each(|((input, stem), sender)| {
+                    sender.send(examine(input, stem, options, &outputs, &bar)).ok()
+                })
             });
         }
         inputs.iter().zip(results).try_fold(true, |all_well, (input, result)| {

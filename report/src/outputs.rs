@@ -15,7 +15,10 @@ pub fn distinct_stems(inputs: &[Input]) -> Vec<OsString> {
     let distinct = |input: &Input| {
         let stem = input.path().file_stem().unwrap_or(OsStr::new("input"));
         let numbered = (2..).map(|number| OsString::from_iter([stem, format!("-{number}").as_ref()]));
-        std::iter::once(stem.to_owned()).chain(numbered).find(|name| taken.insert(name.to_ascii_lowercase())).expect("the numbers never end")
+        std::iter::once(stem.to_owned())
+            .chain(numbered)
+            .find(|name| taken.insert(name.to_ascii_lowercase()))
+            .expect("the numbers never end")
     };
     inputs.iter().map(distinct).collect()
 }
@@ -52,6 +55,7 @@ impl Pending {
     }
 
     pub fn finish(self) -> Result<()> {
-        std::fs::rename(&self.draft, &self.destination).with_context(|| format!("cannot write {}", self.destination.display()))
+        std::fs::rename(&self.draft, &self.destination)
+            .with_context(|| format!("cannot write {}", self.destination.display()))
     }
 }

@@ -53,7 +53,11 @@ pub fn svg(name: &str, report: &Report) -> Result<String> {
         axis: "Frequency (Hz)",
         label: &|octave| nominal_hz(1000.0 * octave.exp2()).to_string(),
         points: report.bands.iter().map(|band| ((band.frequency_hz / 1000.0).log2(), band.t60_s)).collect(),
-        interval: report.t60.iter().flat_map(|t60| [octaves.start, octaves.end].map(|x| (x, t60.t60_low_s, t60.t60_high_s))).collect(),
+        interval: report
+            .t60
+            .iter()
+            .flat_map(|t60| [octaves.start, octaves.end].map(|x| (x, t60.t60_low_s, t60.t60_high_s)))
+            .collect(),
         range: octaves,
     };
     let over_time = Panel {
@@ -65,7 +69,9 @@ pub fn svg(name: &str, report: &Report) -> Result<String> {
         interval: moments().map(|(time, t60)| (*time, t60.t60_low_s, t60.t60_high_s)).collect(),
     };
     let panels = [over_frequency, over_time];
-    let highs = panels.iter().flat_map(|panel| panel.points.iter().map(|point| point.1).chain(panel.interval.iter().map(|span| span.2)));
+    let highs = panels
+        .iter()
+        .flat_map(|panel| panel.points.iter().map(|point| point.1).chain(panel.interval.iter().map(|span| span.2)));
     let top_s = 1.15 * highs.fold(0.2, f64::max);
 
     let name: Vec<char> = printable(name).chars().collect();
@@ -77,7 +83,9 @@ pub fn svg(name: &str, report: &Report) -> Result<String> {
     {
         let page = SVGBackend::with_string(&mut svg, (1100, 460)).into_drawing_area();
         page.fill(&WHITE)?;
-        for (panel, area) in panels.iter().zip(page.margin(12, 0, 0, 0).titled(&title, (FONT, 24))?.split_evenly((1, 2))) {
+        for (panel, area) in
+            panels.iter().zip(page.margin(12, 0, 0, 0).titled(&title, (FONT, 24))?.split_evenly((1, 2)))
+        {
             panel.draw(&area, top_s)?;
         }
         page.present()?;

@@ -19,7 +19,11 @@ impl T60 {
         if !message.get::<bool>("valid")? {
             return Ok(None);
         }
-        Ok(Some(Self { t60_s: message.get("t60")?, t60_low_s: message.get("t60-low")?, t60_high_s: message.get("t60-high")? }))
+        Ok(Some(Self {
+            t60_s: message.get("t60")?,
+            t60_low_s: message.get("t60-low")?,
+            t60_high_s: message.get("t60-high")?,
+        }))
     }
 }
 
@@ -89,8 +93,12 @@ impl Observations {
     pub fn set_room(&mut self, message: &gst::StructureRef) -> Result<()> {
         self.report.t60 = T60::read(message)?;
         if self.report.t60.is_some() {
-            let (centres, times) = (message.get::<ValueArray>("band-frequencies")?, message.get::<ValueArray>("band-t60")?);
-            let bands = centres.iter().zip(times.iter()).map(|(centre, time)| Ok(Band { frequency_hz: centre.get()?, t60_s: time.get()? }));
+            let (centres, times) =
+                (message.get::<ValueArray>("band-frequencies")?, message.get::<ValueArray>("band-t60")?);
+            let bands = centres
+                .iter()
+                .zip(times.iter())
+                .map(|(centre, time)| Ok(Band { frequency_hz: centre.get()?, t60_s: time.get()? }));
             self.report.bands = bands.collect::<Result<_>>()?;
         }
         Ok(())
@@ -101,9 +109,17 @@ impl Observations {
         self.noise_levels.sort_by(f64::total_cmp);
         let noise_dbfs = self.noise_levels.get(self.noise_levels.len() / 2).copied();
         let speech_power = self.speech_powers.iter().sum::<f64>() / self.speech_powers.len() as f64;
-        let snr_db = noise_dbfs.filter(|_| speech_power > 0.0).map(|noise_dbfs| 10.0 * speech_power.log10() - noise_dbfs);
+        let snr_db =
+            noise_dbfs.filter(|_| speech_power > 0.0).map(|noise_dbfs| 10.0 * speech_power.log10() - noise_dbfs);
         let verdict = verdict(self.report.t60.as_ref().map(|t60| t60.t60_s), snr_db);
-        Report { duration_s: self.analyzed_s, valid: self.report.t60.is_some(), noise_dbfs, snr_db, verdict, ..self.report }
+        Report {
+            duration_s: self.analyzed_s,
+            valid: self.report.t60.is_some(),
+            noise_dbfs,
+            snr_db,
+            verdict,
+            ..self.report
+        }
     }
 }
 

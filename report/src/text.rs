@@ -6,7 +6,9 @@ const BANDS_IN_A_ROW: usize = 10;
 
 /// `text` with its control characters spelt out, so that a file name cannot steer a terminal or break XML.
 pub fn printable(text: &str) -> String {
-    let spelt = |c: char| if c.is_control() || matches!(c, '\u{fffe}' | '\u{ffff}') { c.escape_default().to_string() } else { c.into() };
+    let spelt = |c: char| {
+        if c.is_control() || matches!(c, '\u{fffe}' | '\u{ffff}') { c.escape_default().to_string() } else { c.into() }
+    };
     text.chars().map(spelt).collect()
 }
 
@@ -20,14 +22,22 @@ pub fn nominal_hz(centre_hz: f64) -> f64 {
 pub fn describe(name: &str, report: &Report) -> String {
     let mut lines = vec![format!("{} ({:.1} s)", printable(name), report.duration_s)];
     lines.push(match &report.t60 {
-        Some(t60) => format!("  T60      {:.2} s (90 % interval {:.2} to {:.2} s)", t60.t60_s, t60.t60_low_s, t60.t60_high_s),
+        Some(t60) => {
+            format!("  T60      {:.2} s (90 % interval {:.2} to {:.2} s)", t60.t60_s, t60.t60_low_s, t60.t60_high_s)
+        }
         None => "  T60      no estimate".into(),
     });
     for bands in report.bands.chunks(BANDS_IN_A_ROW) {
-        lines.push(bands.iter().fold("    Hz   ".into(), |line, band| format!("{line}{:>6}", nominal_hz(band.frequency_hz))));
+        lines.push(
+            bands.iter().fold("    Hz   ".into(), |line, band| format!("{line}{:>6}", nominal_hz(band.frequency_hz))),
+        );
         lines.push(bands.iter().fold("    s    ".into(), |line, band| format!("{line}{:>6.2}", band.t60_s)));
     }
-    lines.push(report.noise_dbfs.map_or("  Noise    none: digital silence".into(), |dbfs| format!("  Noise    {dbfs:.0} dBFS")));
+    lines.push(
+        report
+            .noise_dbfs
+            .map_or("  Noise    none: digital silence".into(), |dbfs| format!("  Noise    {dbfs:.0} dBFS")),
+    );
     lines.push(report.snr_db.map_or("  SNR      no speech".into(), |snr_db| format!("  SNR      {snr_db:.0} dB")));
     lines.push(format!("  {}\n", report.verdict));
     lines.join("\n")

@@ -15,7 +15,13 @@ fn recordings() -> TempDir {
     gst::init().unwrap();
     let folder = TempDir::new().unwrap();
     for (name, encoder, t60_s, snr_db) in [("small.wav", "wavenc", 0.4, 35.0), ("large.flac", "flacenc", 1.2, 14.0)] {
-        media::encode(&signals::speech_in_room(16_000, 12.0, t60_s, snr_db), 16_000, encoder, &folder.path().join(name)).unwrap();
+        media::encode(
+            &signals::speech_in_room(16_000, 12.0, t60_s, snr_db),
+            16_000,
+            encoder,
+            &folder.path().join(name),
+        )
+        .unwrap();
     }
     folder
 }
@@ -34,7 +40,12 @@ fn launch(description: String) {
 
 fn svg_text(path: &Path) -> String {
     let svg = std::fs::read_to_string(path).unwrap();
-    roxmltree::Document::parse(&svg).unwrap().descendants().filter(|node| node.is_text()).filter_map(|node| node.text()).collect()
+    roxmltree::Document::parse(&svg)
+        .unwrap()
+        .descendants()
+        .filter(|node| node.is_text())
+        .filter_map(|node| node.text())
+        .collect()
 }
 
 #[test]
@@ -45,11 +56,21 @@ fn reports_each_room_in_order() {
     for (line, (t60_s, snr_db, verdict)) in lines(&output).iter().zip([(1.2, 14.0, "Poor"), (0.4, 35.0, "Good")]) {
         let number = |field: &str| line[field].as_f64().unwrap();
         assert!((number("t60_s") / t60_s - 1.0).abs() < 0.2 && number("t60_low_s") < number("t60_high_s"), "{line}");
-        assert!((number("snr_db") - snr_db).abs() < 4.0 && (number("noise_dbfs") + 26.0 + snr_db).abs() < 4.0, "{line}");
-        assert!(line["verdict"].as_str().unwrap().starts_with(verdict) && line["bands"].as_array().unwrap().len() > 12, "{line}");
+        assert!(
+            (number("snr_db") - snr_db).abs() < 4.0 && (number("noise_dbfs") + 26.0 + snr_db).abs() < 4.0,
+            "{line}"
+        );
+        assert!(
+            line["verdict"].as_str().unwrap().starts_with(verdict) && line["bands"].as_array().unwrap().len() > 12,
+            "{line}"
+        );
     }
     let text = String::from_utf8(run(&folder, &["small.wav"]).stdout).unwrap();
-    assert!(text.contains(&format!("T60      {:.2} s", lines(&output)[1]["t60_s"].as_f64().unwrap())) && text.contains("   315"), "{text}");
+    assert!(
+        text.contains(&format!("T60      {:.2} s", lines(&output)[1]["t60_s"].as_f64().unwrap()))
+            && text.contains("   315"),
+        "{text}"
+    );
 }
 
 #[test]
@@ -60,9 +81,17 @@ fn bad_files_name_their_cause_and_the_others_still_run() {
     std::fs::write(path("notes.wav"), "Minutes of the meeting. ".repeat(100)).unwrap();
     std::fs::write(path("cut.flac"), &std::fs::read(path("large.flac")).unwrap()[..60_000]).unwrap();
     launch(format!("videotestsrc num-buffers=5 ! jpegenc ! matroskamux ! filesink location={:?}", path("mute.mkv")));
-    let causes = [("gone.wav", "No such file"), (".", "folder"), ("empty.wav", "empty"), ("notes.wav", "no media"), ("cut.flac", "damaged"), ("mute.mkv", "no audio")];
+    let causes = [
+        ("gone.wav", "No such file"),
+        (".", "folder"),
+        ("empty.wav", "empty"),
+        ("notes.wav", "no media"),
+        ("cut.flac", "damaged"),
+        ("mute.mkv", "no audio"),
+    ];
 
-    let output = run(&folder, &[&["--json", "--denoised", "out"], &causes.map(|(name, _)| name)[..], &["small.wav"]].concat());
+    let output =
+        run(&folder, &[&["--json", "--denoised", "out"], &causes.map(|(name, _)| name)[..], &["small.wav"]].concat());
     assert_eq!(output.status.code(), Some(1));
     for (line, (name, cause)) in lines(&output).iter().zip(causes) {
         assert!(line["error"].as_str().is_some_and(|error| error.contains(cause)), "{line}");
@@ -82,7 +111,10 @@ fn finds_the_sound_beside_a_video_and_gives_no_verdict_without_speech() {
     ));
     let output = run(&folder, &["--json", "--plot", ".", "film.mkv"]);
     let line = &lines(&output)[0];
-    assert!(output.status.success() && line["valid"] == false && line.get("t60_s").is_none() && line["snr_db"].is_null(), "{line}");
+    assert!(
+        output.status.success() && line["valid"] == false && line.get("t60_s").is_none() && line["snr_db"].is_null(),
+        "{line}"
+    );
     assert!(svg_text(&folder.path().join("film.t60.svg")).contains("no estimate"));
 }
 
@@ -117,7 +149,11 @@ fn file_names_stay_text() {
 #[test]
 fn listens_to_a_live_source_for_the_given_time() {
     let folder = recordings();
-    let output = run(&folder, &["--json", "--mic=audiotestsrc is-live=true wave=white-noise volume=0.1", "--seconds=1"]);
+    let output =
+        run(&folder, &["--json", "--mic=audiotestsrc is-live=true wave=white-noise volume=0.1", "--seconds=1"]);
     let line = &lines(&output)[0];
-    assert!(line["duration_s"].as_f64().unwrap() >= 1.0 && (line["noise_dbfs"].as_f64().unwrap() + 24.8).abs() < 1.5, "{line}");
+    assert!(
+        line["duration_s"].as_f64().unwrap() >= 1.0 && (line["noise_dbfs"].as_f64().unwrap() + 24.8).abs() < 1.5,
+        "{line}"
+    );
 }

@@ -104,7 +104,13 @@ impl<T: Sample> Denoiser<T> {
     }
 
     /// Processes the full frame. Unless its first hop is padding, writes `len` samples of that hop.
-    fn finish_frame(&mut self, len: usize, output: &mut AudioMut<T>, position: usize, control: &mut dyn Control) -> usize {
+    fn finish_frame(
+        &mut self,
+        len: usize,
+        output: &mut AudioMut<T>,
+        position: usize,
+        control: &mut dyn Control,
+    ) -> usize {
         let len = if self.framer.has_history() { len } else { 0 };
         let attenuation_db = control.max_attenuation_db(position);
         let wants_levels = control.wants_levels();

@@ -83,7 +83,13 @@ impl Engine {
 
     /// Finds the gains for the full frame in `framer`.
     #[inline(always)]
-    pub fn analyze<S: Simd, T: Sample>(&mut self, simd: S, framer: &Framer<T>, attenuation_db: f32, wants_levels: bool) -> Option<Levels> {
+    pub fn analyze<S: Simd, T: Sample>(
+        &mut self,
+        simd: S,
+        framer: &Framer<T>,
+        attenuation_db: f32,
+        wants_levels: bool,
+    ) -> Option<Levels> {
         self.previous_floor = self.floor;
         if attenuation_db != self.attenuation_db {
             self.attenuation_db = attenuation_db;

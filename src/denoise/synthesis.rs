@@ -42,7 +42,8 @@ impl Synthesis {
             },
             Method::Lsf => {
                 let from_centre = |n: usize| ((n as f32 + 0.5) / hop as f32 - 1.0).abs();
-                let fade: Vec<f32> = (0..len).map(|n| (0.5 + (0.5 - from_centre(n)) / EDGE_HOPS).clamp(0.0, 1.0)).collect();
+                let fade: Vec<f32> =
+                    (0..len).map(|n| (0.5 + (0.5 - from_centre(n)) / EDGE_HOPS).clamp(0.0, 1.0)).collect();
                 let lag = |n: usize| n.min(len - n) as f32 / (FILTER_HOPS / 2.0 * hop as f32 + 1.0);
                 let taper = (0..len).map(|n| if lag(n) < 1.0 { scale * (PI / 2.0 * lag(n)).cos() } else { 0.0 });
                 Windows { after_inverse: fade.iter().map(|w| w * scale).collect(), fade, taper: taper.collect() }
@@ -125,7 +126,8 @@ mod tests {
         let frame: Vec<f32> = (0..160).map(|_| random.f32() - 0.5).collect();
         let wanted: Vec<f32> = (0..96).map(|_| 0.2 + 0.8 * random.f32()).collect();
         let tap = |lag: i32| {
-            let sum: f32 = (0..160).map(|k: usize| wanted[k.min(160 - k)] * (PI * k as f32 * lag as f32 / 80.0).cos()).sum();
+            let sum: f32 =
+                (0..160).map(|k: usize| wanted[k.min(160 - k)] * (PI * k as f32 * lag as f32 / 80.0).cos()).sum();
             sum / 160.0 * (PI * lag as f32 / 50.0).cos()
         };
         let (mut gains, mut spectrum) = (wanted.clone(), stft.new_spectrum());

@@ -92,7 +92,13 @@ impl<const IN: usize, const OUT: usize> Dense<IN, OUT> {
     }
 
     #[inline(always)]
-    fn groups<S: Simd, const N: usize>(&self, simd: S, input: &[i16; IN], first: usize, output: &mut [f32; OUT]) -> usize {
+    fn groups<S: Simd, const N: usize>(
+        &self,
+        simd: S,
+        input: &[i16; IN],
+        first: usize,
+        output: &mut [f32; OUT],
+    ) -> usize {
         let tiles = &self.tiles[first * IN / 2..][..N * IN / 2];
         let mut sums = [[i32x16::splat(simd, 0); 2]; N];
         for (pair, inputs) in input.as_chunks::<2>().0.iter().enumerate() {

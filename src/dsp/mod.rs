@@ -17,4 +17,3 @@ pub mod stft;
 pub fn warm_rate(count: u32, rate: f32) -> f32 {
     rate.max(1.0 / count as f32)
 }
-

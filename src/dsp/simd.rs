@@ -110,7 +110,8 @@ pub fn exp<S: Simd>(x: V<S>) -> V<S> {
     let octaves = x.max(-30.0).min(30.0) * LOG2_E;
     let rounded = octaves + ROUNDER;
     // Minimax fit of 2^f for f between -1/2 and 1/2.
-    let fraction = polynomial(octaves - (rounded - ROUNDER), [0.009570119, 0.05591791, 0.2402474, 0.6931218, 0.9999993]);
+    let fraction =
+        polynomial(octaves - (rounded - ROUNDER), [0.009570119, 0.05591791, 0.2402474, 0.6931218, 0.9999993]);
     (fraction.bitcast::<i32x16<S>>() + (rounded.bitcast::<i32x16<S>>() << MANTISSA_BITS)).bitcast()
 }
 

@@ -233,7 +233,10 @@ mod tests {
             let terms = frame.iter().zip(Window::Sine.values(220)).enumerate();
             let direct: Complex = terms
                 .map(|(n, (x, w))| {
-                    Complex::from_polar((x - spectrum.offset) * w, -std::f32::consts::TAU * ((k * n) % 220) as f32 / 220.0)
+                    Complex::from_polar(
+                        (x - spectrum.offset) * w,
+                        -std::f32::consts::TAU * ((k * n) % 220) as f32 / 220.0,
+                    )
                 })
                 .sum();
             assert!((bin - direct).norm() < 1e-3, "bin {k}");

@@ -20,7 +20,7 @@ pub static CAPS: Lazy<gst::Caps> = Lazy::new(|| {
 /// A sample at any address: parsers hand on buffers that start wherever the file's header ended.
 #[derive(Clone, Copy, Default, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C, packed)]
-pub struct Unaligned<T: Sample>(T);
+pub struct Unaligned<T>(T);
 
 impl<T: Sample> Sample for Unaligned<T> {
     #[inline(always)]
@@ -91,7 +91,8 @@ impl<'a> Mapped<'a> {
             let channels = buffer.channels() as usize;
             return read(Audio::Interleaved(&plane(0)[range.start * channels..range.end * channels]));
         }
-        let planes: ArrayVec<_, MAX_CHANNELS> = (0..buffer.channels()).map(|index| &plane(index)[range.clone()]).collect();
+        let planes: ArrayVec<_, MAX_CHANNELS> =
+            (0..buffer.channels()).map(|index| &plane(index)[range.clone()]).collect();
         read(Audio::Planar(&planes))
     }
 }

@@ -39,7 +39,10 @@ impl<const N: usize> Memory<N> {
 
     /// Adds the `values` from `speech_s` of speech, and forgets what is older than `window_s`, unless that is 0.
     pub fn add(&mut self, values: &[f32; N], speech_s: f64, window_s: f64) {
-        if window_s > 0.0 && self.parts[0].speech_s + speech_s > window_s / PARTS as f64 + 1e-9 && self.parts[0].speech_s > 0.0 {
+        if window_s > 0.0
+            && self.parts[0].speech_s + speech_s > window_s / PARTS as f64 + 1e-9
+            && self.parts[0].speech_s > 0.0
+        {
             self.parts.rotate_right(1);
             (self.parts[0], self.total) = (Part::EMPTY, Part::EMPTY);
             // Parts filled under a longer window go early.

@@ -69,6 +69,7 @@ pub fn unpack(info: &AudioInfo, buffer: &gst::BufferRef) -> Vec<f32> {
         _ => bytemuck::pod_read_unaligned::<f64>(bytes) as f32,
     };
     let mapped = AudioBufferRef::from_buffer_ref_readable(buffer, info).unwrap();
-    let planes = (0..mapped.n_planes()).map(|index| mapped.plane_data(index).unwrap().chunks(info.bps() as usize).map(read).collect());
+    let planes = (0..mapped.n_planes())
+        .map(|index| mapped.plane_data(index).unwrap().chunks(info.bps() as usize).map(read).collect());
     crate::signals::interleave(&planes.collect::<Vec<Vec<f32>>>())
 }

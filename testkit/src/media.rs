@@ -57,13 +57,17 @@ pub fn wait_for_end(pipeline: &gst::Pipeline) -> Result<Vec<gst::Structure>, gst
 
 /// Writes mono `samples` to a file, through an `encoder` such as `wavenc`.
 pub fn encode(samples: &[f32], rate: u32, encoder: &str, path: &Path) -> Result<(), Box<dyn std::error::Error>> {
-    let pipeline = gst::parse::launch(&format!("appsrc name=source format=time ! audioconvert ! {encoder} ! filesink name=file"))?;
+    let pipeline =
+        gst::parse::launch(&format!("appsrc name=source format=time ! audioconvert ! {encoder} ! filesink name=file"))?;
     let pipeline: gst::Pipeline = pipeline.downcast().expect("several elements make a pipeline");
     let element = |name| pipeline.by_name(name).expect("it was named above");
     element("file").set_property("location", path);
-    let (source, info): (gst_app::AppSrc, _) = (element("source").downcast().expect("it is an appsrc"), crate::buffers::float_info(rate, 1));
+    let (source, info): (gst_app::AppSrc, _) =
+        (element("source").downcast().expect("it is an appsrc"), crate::buffers::float_info(rate, 1));
     source.set_caps(Some(&info.to_caps()?));
-    crate::buffers::cut(&info, samples, 4096).into_iter().try_for_each(|buffer| source.push_buffer(buffer).map(drop))?;
+    crate::buffers::cut(&info, samples, 4096)
+        .into_iter()
+        .try_for_each(|buffer| source.push_buffer(buffer).map(drop))?;
     source.end_of_stream()?;
     play(&pipeline)?;
     Ok(())

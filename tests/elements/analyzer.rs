@@ -45,7 +45,8 @@ fn the_default_is_close_over_its_range_and_does_not_mislead_beyond_it() {
 #[test]
 fn the_first_estimate_comes_within_four_seconds_and_its_interval_narrows() {
     let messages = Rig::mono("t60analyzer").feed(&speech_in_room(RATE, 20.0, 0.7, 10.0)).messages();
-    let width = |message: &gst::Structure| message.get::<f64>("t60-high").unwrap() / message.get::<f64>("t60-low").unwrap();
+    let width =
+        |message: &gst::Structure| message.get::<f64>("t60-high").unwrap() / message.get::<f64>("t60-low").unwrap();
     assert_eq!(messages[0].get("valid"), Ok(false));
     assert!(width(&messages[19]) < width(&messages[3]));
 }
@@ -53,7 +54,16 @@ fn the_first_estimate_comes_within_four_seconds_and_its_interval_narrows() {
 #[test]
 fn bands_follow_their_own_decay_and_are_left_out_without_evidence() {
     // Reverberant below about 500 Hz, and much drier above 2 kHz.
-    let low_pass = |signal: Vec<f32>| (0..4).fold(signal, |x, _| x.iter().scan(0.0, |y, x| { *y += 0.3 * (x - *y); Some(*y) }).collect());
+    let low_pass = |signal: Vec<f32>| {
+        (0..4).fold(signal, |x, _| {
+            x.iter()
+                .scan(0.0, |y, x| {
+                    *y += 0.3 * (x - *y);
+                    Some(*y)
+                })
+                .collect()
+        })
+    };
     let dry = speech(RATE, 20.0);
     let highs: Vec<f32> = in_room(&dry, RATE, 0.4).windows(2).map(|pair| pair[1] - pair[0]).collect();
     let input = mix(&mix(&low_pass(in_room(&dry, RATE, 1.2)), &scaled(&highs, 0.5)), &noise(RATE, 20.0, -70.0, 1));
@@ -65,7 +75,8 @@ fn bands_follow_their_own_decay_and_are_left_out_without_evidence() {
 
     let narrow = Rig::new("t60analyzer", &float_info(8_000, 1)).feed(&speech_in_room(8_000, 8.0, 0.5, 30.0)).messages();
     assert!(doubles(narrow.last().unwrap(), "band-frequencies").iter().all(|&hz| hz < 4000.0));
-    let muffled = final_message("t60analyzer", &mix(&low_pass(low_pass(room(0.5, 15.0))), &noise(RATE, 15.0, -55.0, 1)));
+    let muffled =
+        final_message("t60analyzer", &mix(&low_pass(low_pass(room(0.5, 15.0))), &noise(RATE, 15.0, -55.0, 1)));
     assert!(doubles(&muffled, "band-frequencies").iter().all(|&hz| hz < 3000.0), "{muffled}");
 }
 
@@ -101,7 +112,10 @@ fn no_room_is_made_up_without_speech() {
         for (name, input) in &inputs {
             let mut rig = Rig::mono(&description);
             let messages = rig.feed(input).end().messages();
-            assert!(messages.iter().all(|m| m.get("valid") == Ok(false) && !m.has_field("t60")), "{description}: {name}");
+            assert!(
+                messages.iter().all(|m| m.get("valid") == Ok(false) && !m.has_field("t60")),
+                "{description}: {name}"
+            );
             assert_eq!((messages.len(), rig.t60()), (31, 0.0));
         }
     }
@@ -111,7 +125,8 @@ fn no_room_is_made_up_without_speech() {
 fn mutes_in_speech_do_not_read_as_a_dry_room() {
     let input = room(0.8, 30.0);
     for description in analyzers() {
-        let [whole, muted] = [&input, &switched(&input, RATE, 1.3, 0.25)].map(|input| Rig::mono(&description).feed(input).t60());
+        let [whole, muted] =
+            [&input, &switched(&input, RATE, 1.3, 0.25)].map(|input| Rig::mono(&description).feed(input).t60());
         assert!(is_near(muted, whole, 0.2), "{description}: {muted} for {whole}");
     }
 }
@@ -124,7 +139,12 @@ fn level_offset_and_faulty_samples_change_little() {
         damaged[at..at + 100].fill(fault);
     }
     let clipped = input.iter().map(|x| (x * 5.0).clamp(-1.0, 1.0)).collect();
-    let variants = [(scaled(&input, amplitude(-34.0)), 0.01), (input.iter().map(|x| x + 0.3).collect(), 0.01), (clipped, 0.1), (damaged, 0.1)];
+    let variants = [
+        (scaled(&input, amplitude(-34.0)), 0.01),
+        (input.iter().map(|x| x + 0.3).collect(), 0.01),
+        (clipped, 0.1),
+        (damaged, 0.1),
+    ];
     for description in analyzers() {
         let reference = Rig::mono(&description).feed(&input).t60();
         for (index, (variant, tolerance)) in variants.iter().enumerate() {
@@ -150,7 +170,9 @@ fn channels_can_be_chosen_and_do_not_cancel() {
     let (small, large) = (room(0.3, 8.0), room(0.8, 8.0));
     for description in analyzers() {
         let stereo = |settings: &str, right: &[f32]| {
-            Rig::new(&format!("{description} {settings}"), &float_info(RATE, 2)).feed(&interleave(&[&small, right])).t60()
+            Rig::new(&format!("{description} {settings}"), &float_info(RATE, 2))
+                .feed(&interleave(&[&small, right]))
+                .t60()
         };
         let [alone, other] = [&small, &large].map(|input| Rig::mono(&description).feed(input).t60());
         assert_eq!((stereo("channel=0", &large), stereo("channel=1", &large)), (alone, other));

@@ -24,7 +24,8 @@ fn noise_falls_by_max_attenuation_and_no_more() {
     let input = noise(RATE, 3.0, -30.0, 1);
     for description in denoisers() {
         for limit in [3.0, 6.0, 13.0] {
-            let fall = suppression_db(&input, &denoised(&format!("{description} max-attenuation={limit}"), &input), 1.0, 3.0);
+            let fall =
+                suppression_db(&input, &denoised(&format!("{description} max-attenuation={limit}"), &input), 1.0, 3.0);
             assert!(fall < limit + 0.2 && fall > 0.75 * limit, "{description}: {fall} dB for {limit}");
         }
     }
@@ -116,7 +117,8 @@ fn a_mute_stays_silent_and_suppression_is_back_at_once() {
             input[start..start + 96_000].fill(0.0);
             let output = denoised(&description, &input);
             assert!(between(&output, 2.01, 8.0).iter().all(|&x| x == 0.0), "{description}");
-            let (before, after) = (suppression_db(&input, &output, 1.0, 2.0), suppression_db(&input, &output, 8.0, 8.3));
+            let (before, after) =
+                (suppression_db(&input, &output, 1.0, 2.0), suppression_db(&input, &output, 8.0, 8.3));
             assert!(after > 9.0 && after > before - 5.0, "{description}: {before} dB, then {after} dB");
         }
     }
@@ -170,13 +172,17 @@ fn level_and_offset_change_nothing() {
 
 #[test]
 fn clipped_integers_saturate_and_do_not_wrap() {
-    let input: Vec<f32> = noisy_speech(RATE, 3.0, 20.0).iter().map(|x| (x * 15.0).clamp(-1.0, 32767.0 / 32768.0)).collect();
+    let input: Vec<f32> =
+        noisy_speech(RATE, 3.0, 20.0).iter().map(|x| (x * 15.0).clamp(-1.0, 32767.0 / 32768.0)).collect();
     for description in denoisers() {
         let info = buffers::info(AUDIO_FORMAT_S16, AudioLayout::Interleaved, RATE, 1);
         let output = Rig::new(&description, &info).feed(&input).end().output();
         let unclipped = denoised(&description, &input);
         assert!(unclipped.iter().any(|x| x.abs() > 1.0));
-        assert!(output.iter().zip(unclipped).all(|(x, exact)| (x - exact.clamp(-1.0, 1.0)).abs() < 0.02), "{description}");
+        assert!(
+            output.iter().zip(unclipped).all(|(x, exact)| (x - exact.clamp(-1.0, 1.0)).abs() < 0.02),
+            "{description}"
+        );
     }
 }
 

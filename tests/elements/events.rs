@@ -31,7 +31,9 @@ fn timestamps_are_unbroken_and_the_hold_back_is_within_the_latency() {
                 for buffer in rig.push_with(chunk, |_| ()).buffers() {
                     assert!(buffer.pts().unwrap().absdiff(time(given, rate)).nseconds() <= 1);
                     given += buffer.size() / 4;
-                    assert!((buffer.pts().unwrap() + buffer.duration().unwrap()).absdiff(time(given, rate)).nseconds() <= 1);
+                    assert!(
+                        (buffer.pts().unwrap() + buffer.duration().unwrap()).absdiff(time(given, rate)).nseconds() <= 1
+                    );
                 }
                 longest = longest.max(rig.position - given);
             }
@@ -50,7 +52,9 @@ fn buffers_without_timestamps_are_processed_all_the_same() {
         input.chunks(100).for_each(|chunk| _ = rig.push_with(chunk, |buffer| buffer.set_pts(None)));
         let buffers = rig.end().buffers();
         assert!(buffers.iter().all(|buffer| buffer.pts().is_none()));
-        assert!(buffers.iter().flat_map(|buffer| buffers::unpack(&rig.info, buffer)).eq(denoised(&description, &input)));
+        assert!(
+            buffers.iter().flat_map(|buffer| buffers::unpack(&rig.info, buffer)).eq(denoised(&description, &input))
+        );
     }
 }
 
@@ -74,9 +78,11 @@ fn interruptions_lose_no_sample_add_no_click_and_keep_the_noise_estimate() {
             let mut rig = Rig::mono(&description);
             interrupt(rig.feed(&fan[..30_001]));
             let resumed = time(rig.position, RATE);
-            let (before, after): (Vec<_>, Vec<_>) = rig.feed(&vowel).end().buffers().into_iter().partition(|b| b.pts() < Some(resumed));
+            let (before, after): (Vec<_>, Vec<_>) =
+                rig.feed(&vowel).end().buffers().into_iter().partition(|b| b.pts() < Some(resumed));
             assert_eq!(after[0].pts(), Some(resumed), "{description}, {name}");
-            let [before, after] = [before, after].map(|part| part.iter().flat_map(|b| buffers::unpack(&rig.info, b)).collect::<Vec<_>>());
+            let [before, after] =
+                [before, after].map(|part| part.iter().flat_map(|b| buffers::unpack(&rig.info, b)).collect::<Vec<_>>());
             assert_eq!((before.len(), after.len()), (30_001, vowel.len()), "{description}, {name}");
             assert!(largest_step(&before[29_000..]) < 0.6 * largest_step(&fan), "{description}, {name}");
             assert!(snr_db(&clean[1600..3200], &after[..1600]) > 12.0, "{description}, {name}");
@@ -86,7 +92,8 @@ fn interruptions_lose_no_sample_add_no_click_and_keep_the_noise_estimate() {
 
 #[test]
 fn interruptions_seeks_and_new_caps_keep_the_room() {
-    let more: [(&str, Interruption); 2] = [("seek", |rig| _ = rig.seek(0)), ("caps", |rig| _ = rig.change_caps(&float_info(48_000, 1)))];
+    let more: [(&str, Interruption); 2] =
+        [("seek", |rig| _ = rig.seek(0)), ("caps", |rig| _ = rig.change_caps(&float_info(48_000, 1)))];
     for description in analyzers() {
         for (name, interrupt) in INTERRUPTIONS.into_iter().chain(more) {
             let mut rig = Rig::mono(&description);
@@ -127,10 +134,18 @@ fn new_caps_drain_the_old_format_and_repeated_caps_change_nothing() {
     let input = noisy_speech(RATE, 1.0, 10.0);
     for description in denoisers() {
         let (mut rig, same) = (Rig::mono(&description), float_info(RATE, 1));
-        let buffers = rig.feed(&input[..5000]).change_caps(&same).feed(&input[5000..]).change_caps(&float_info(44_100, 2)).buffers();
+        let buffers = rig
+            .feed(&input[..5000])
+            .change_caps(&same)
+            .feed(&input[5000..])
+            .change_caps(&float_info(44_100, 2))
+            .buffers();
         assert!(buffers.iter().flat_map(|buffer| buffers::unpack(&same, buffer)).eq(denoised(&description, &input)));
         let buffers = rig.feed(&noisy_speech(44_100, 1.0, 10.0)).end().buffers();
-        assert_eq!((buffers[0].pts(), buffers.iter().map(|buffer| buffer.size()).sum()), (Some(ClockTime::SECOND), 4 * 44_100_usize));
+        assert_eq!(
+            (buffers[0].pts(), buffers.iter().map(|buffer| buffer.size()).sum()),
+            (Some(ClockTime::SECOND), 4 * 44_100_usize)
+        );
     }
 }
 
@@ -159,7 +174,10 @@ fn flags_and_metas_follow_their_samples() {
         for buffer in rig.end().buffers() {
             let span = buffer.pts().unwrap()..buffer.pts().unwrap() + buffer.duration().unwrap();
             assert_eq!(buffer.flags().contains(BufferFlags::DISCONT), span.contains(&time(3300, RATE)));
-            count += buffer.iter_meta::<gst::ReferenceTimestampMeta>().filter(|meta| span.contains(&meta.timestamp())).count();
+            count += buffer
+                .iter_meta::<gst::ReferenceTimestampMeta>()
+                .filter(|meta| span.contains(&meta.timestamp()))
+                .count();
         }
         assert_eq!(count, 80);
     }
@@ -171,7 +189,15 @@ fn gap_buffers_stay_marked_except_where_the_tail_spills_in() {
         let mut rig = Rig::mono(&description);
         rig.feed(&noisy_speech(RATE, 0.5, 10.0)).buffers();
         (0..5).for_each(|_| _ = rig.push_with(&[0.0; 160], |buffer| buffer.set_flags(BufferFlags::GAP)));
-        let kind = |buffer: &gst::Buffer| (buffer.flags().contains(BufferFlags::GAP), level_db(&buffers::unpack(&float_info(RATE, 1), buffer)) < -200.0);
-        assert_eq!(rig.buffers().iter().map(kind).collect::<Vec<_>>(), [&[(false, false)], &[(true, true); 4][..]].concat());
+        let kind = |buffer: &gst::Buffer| {
+            (
+                buffer.flags().contains(BufferFlags::GAP),
+                level_db(&buffers::unpack(&float_info(RATE, 1), buffer)) < -200.0,
+            )
+        };
+        assert_eq!(
+            rig.buffers().iter().map(kind).collect::<Vec<_>>(),
+            [&[(false, false)], &[(true, true); 4][..]].concat()
+        );
     }
 }

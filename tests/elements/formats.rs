@@ -20,7 +20,8 @@ fn every_format_and_layout_gives_the_same_sound() {
         let input = stereo(&noisy_speech(RATE, 2.0, 10.0));
         let reference = Rig::new(&description, &float_info(RATE, 2)).feed(&input).end().output();
         for (format, layout) in FORMATS.into_iter().flat_map(|format| LAYOUTS.map(|layout| (format, layout))) {
-            let output = Rig::new(&description, &buffers::info(format, layout, RATE, 2)).feed_in(&input, 333).end().output();
+            let output =
+                Rig::new(&description, &buffers::info(format, layout, RATE, 2)).feed_in(&input, 333).end().output();
             assert!(snr_db(&reference, &output) > 40.0, "{description}, {format}, {layout:?}");
         }
     }
@@ -51,8 +52,13 @@ fn every_rate_loses_noise_and_keeps_speech_in_place() {
             let pause = rate as usize / 2..rate as usize * 9 / 10;
             assert!(level_db(&output[pause.clone()]) < level_db(&input[pause]) - 9.0, "{description} at {rate} Hz");
             assert!(snr_db(&clean, &output) > snr_db(&clean, &input) + 2.0, "{description} at {rate} Hz");
-            let agreement = |lag: usize| clean[8..].iter().zip(&output[lag..]).map(|(a, b)| f64::from(a * b)).sum::<f64>();
-            assert_eq!((0..=16).max_by(|&a, &b| agreement(a).total_cmp(&agreement(b))), Some(8), "{description} at {rate} Hz");
+            let agreement =
+                |lag: usize| clean[8..].iter().zip(&output[lag..]).map(|(a, b)| f64::from(a * b)).sum::<f64>();
+            assert_eq!(
+                (0..=16).max_by(|&a, &b| agreement(a).total_cmp(&agreement(b))),
+                Some(8),
+                "{description} at {rate} Hz"
+            );
         }
     }
 }
@@ -76,7 +82,8 @@ fn many_channels_are_treated_like_one() {
             let reference = denoised(&description, &mono);
             for (link, layout) in [true, false].into_iter().zip(LAYOUTS) {
                 let info = buffers::info(AUDIO_FORMAT_F64, layout, RATE, channels);
-                let output = Rig::new(&format!("{description} link-channels={link}"), &info).feed(&input).end().output();
+                let output =
+                    Rig::new(&format!("{description} link-channels={link}"), &info).feed(&input).end().output();
                 assert!(snr_db(&reference, &signals::channel(&output, channels - 1, channels)) > 45.0, "{description}");
             }
         }
@@ -124,10 +131,13 @@ fn streams_shorter_than_a_frame_come_out_whole() {
 #[test]
 fn samples_may_start_at_any_address() {
     for description in all_elements() {
-        let (info, input) = (buffers::info(AUDIO_FORMAT_F64, AudioLayout::Interleaved, RATE, 1), noisy_speech(RATE, 0.5, 10.0));
+        let (info, input) =
+            (buffers::info(AUDIO_FORMAT_F64, AudioLayout::Interleaved, RATE, 1), noisy_speech(RATE, 0.5, 10.0));
         let bytes = [&[0], buffers::pack(&info, &input, 0).map_readable().unwrap().as_slice()].concat();
         let mut rig = Rig::new(&description, &info);
-        rig.harness.push(gst::Buffer::from_slice(bytes).copy_region(gst::BufferCopyFlags::MEMORY, 1..).unwrap()).unwrap();
+        rig.harness
+            .push(gst::Buffer::from_slice(bytes).copy_region(gst::BufferCopyFlags::MEMORY, 1..).unwrap())
+            .unwrap();
         assert_eq!(rig.end().output(), denoised(&description, &input));
     }
 }
@@ -146,7 +156,12 @@ fn malformed_buffers_are_refused_with_the_cause() {
 #[test]
 fn unsupported_caps_fail_in_negotiation() {
     for description in all_elements() {
-        for fields in ["format=U8,rate=16000,channels=1", "format=S16LE,rate=7999,channels=1", "format=S16LE,rate=192001,channels=1", "format=S16LE,rate=8000,channels=65"] {
+        for fields in [
+            "format=U8,rate=16000,channels=1",
+            "format=S16LE,rate=7999,channels=1",
+            "format=S16LE,rate=192001,channels=1",
+            "format=S16LE,rate=8000,channels=65",
+        ] {
             let mut rig = Rig::without_caps(&description);
             let caps: gst::Caps = format!("audio/x-raw,layout=interleaved,{fields}").parse().unwrap();
             assert!(!rig.element.static_pad("sink").unwrap().query_accept_caps(&caps));

@@ -25,7 +25,8 @@ fn time_fields_follow_the_segment_and_the_interval_inside_a_long_buffer() {
         segment.set_time(ClockTime::from_seconds(3));
         segment.set_base(ClockTime::from_seconds(100));
         rig.position = 160_000;
-        let messages = rig.event(gst::event::Segment::new(&segment)).feed_in(&noise(RATE, 1.2, -30.0, 1), 20_000).end().messages();
+        let messages =
+            rig.event(gst::event::Segment::new(&segment)).feed_in(&noise(RATE, 1.2, -30.0, 1), 20_000).end().messages();
         let expected = [[10_000, 3_000, 100_000, 500], [10_500, 3_500, 100_500, 500], [11_000, 4_000, 101_000, 200]];
         assert_eq!(messages.iter().map(times).collect::<Vec<_>>(), expected, "{description}");
     }
@@ -59,12 +60,21 @@ fn denoiser_messages_describe_the_input_even_in_bypass() {
             let clean = [vec![0.0; 2 * rate as usize], speech(rate, 4.0)].concat();
             let input = mix(&clean, &noise(rate, 6.0, -41.0, 1));
             // A dead second channel halves the mean power.
-            let mut rig = Rig::new(&format!("{description} max-attenuation={limit} post-messages=true interval=500000000"), &float_info(rate, 2));
+            let mut rig = Rig::new(
+                &format!("{description} max-attenuation={limit} post-messages=true interval=500000000"),
+                &float_info(rate, 2),
+            );
             let messages = rig.feed(&interleave(&[&input, &vec![0.0; input.len()]])).end().messages();
             let (pause, talk) = (&messages[1..3], &messages[4..]);
-            assert!((mean(pause, "noise-level") + 44.0).abs() < 1.0 && (mean(talk, "noise-level") + 44.0).abs() < 2.5, "{messages:?}");
+            assert!(
+                (mean(pause, "noise-level") + 44.0).abs() < 1.0 && (mean(talk, "noise-level") + 44.0).abs() < 2.5,
+                "{messages:?}"
+            );
             assert!(mean(pause, "snr") < -5.0 && (mean(talk, "snr") - 15.0).abs() < 3.0, "{messages:?}");
-            assert!(mean(pause, "voice-probability") < 0.3 && mean(talk, "voice-probability") > 0.9, "{description}: {messages:?}");
+            assert!(
+                mean(pause, "voice-probability") < 0.3 && mean(talk, "voice-probability") > 0.9,
+                "{description}: {messages:?}"
+            );
         }
     }
 }
@@ -86,7 +96,8 @@ fn the_level_meta_describes_the_output_and_the_true_voice_activity() {
         let (mut position, mut wrong) = (0_usize, 0);
         let buffers = rig.end().buffers();
         for buffer in &buffers {
-            let (metas, output) = (buffer.iter_meta::<AudioLevelMeta>().collect::<Vec<_>>(), buffers::unpack(&rig.info, buffer));
+            let (metas, output) =
+                (buffer.iter_meta::<AudioLevelMeta>().collect::<Vec<_>>(), buffers::unpack(&rig.info, buffer));
             assert_eq!(metas.len(), 1);
             assert!((f32::from(metas[0].level()) + level_db(&output)).abs() <= 0.51);
             let is_loud = level_db(&clean[position..position + output.len()]) > -35.0;

@@ -48,10 +48,12 @@ impl Pipeline {
         self.0.by_name(element).unwrap().static_pad(pad).unwrap().add_probe(kinds, move |_, info| {
             let mut stretches = shared.0.lock().unwrap();
             match info.buffer().map(|buffer| (buffer.pts().unwrap(), buffer.duration().unwrap())) {
-                Some((start, duration)) => match (start.useconds(), (start + duration).useconds(), stretches.last_mut()) {
-                    (start, end, Some(last)) if last.1.abs_diff(start) < 1000 => last.1 = end,
-                    (start, end, _) => stretches.push((start, end)),
-                },
+                Some((start, duration)) => {
+                    match (start.useconds(), (start + duration).useconds(), stretches.last_mut()) {
+                        (start, end, Some(last)) if last.1.abs_diff(start) < 1000 => last.1 = end,
+                        (start, end, _) => stretches.push((start, end)),
+                    }
+                }
                 None => stretches.clear(),
             }
             gst::PadProbeReturn::Ok
@@ -82,10 +84,15 @@ fn a_file_goes_through_both_elements_into_a_wav() {
     let signal = speech_in_room(RATE, 8.003, 0.5, 20.0);
     init();
     testkit::media::encode(&signal, RATE, "flacenc", &input).unwrap();
-    let chain = format!("filesrc location={input:?} ! decodebin ! audioconvert ! t60analyzer ! lsfdenoise ! wavenc ! filesink location={output:?}");
+    let chain = format!(
+        "filesrc location={input:?} ! decodebin ! audioconvert ! t60analyzer ! lsfdenoise ! wavenc ! filesink location={output:?}"
+    );
     let t60: f64 = Pipeline::new(&chain).play_to_end().last().unwrap().get("t60").unwrap();
     assert!((0.4..0.6).contains(&t60), "{t60}");
-    assert!(testkit::measure::snr_db(&denoised("lsfdenoise", &signal), &testkit::media::decode(&output, RATE).unwrap()) > 40.0);
+    assert!(
+        testkit::measure::snr_db(&denoised("lsfdenoise", &signal), &testkit::media::decode(&output, RATE).unwrap())
+            > 40.0
+    );
 }
 
 #[test]
@@ -111,7 +118,12 @@ fn segment_seeks_loop_without_losing_a_sample() {
         pipeline.change_to(State::Paused);
         pipeline.seek(1.0, SeekFlags::FLUSH | SeekFlags::SEGMENT, 1000, 1333);
         pipeline.0.set_state(State::Playing).unwrap();
-        pipeline.0.bus().unwrap().timed_pop_filtered(ClockTime::from_seconds(60), &[gst::MessageType::SegmentDone]).unwrap();
+        pipeline
+            .0
+            .bus()
+            .unwrap()
+            .timed_pop_filtered(ClockTime::from_seconds(60), &[gst::MessageType::SegmentDone])
+            .unwrap();
         pipeline.seek(1.0, SeekFlags::empty(), 1000, 1333);
         pipeline.play_to_end();
         assert_eq!(after.get(), [(1_000_000, 1_333_000); 2], "{chain}");
@@ -138,7 +150,9 @@ fn pausing_and_restarting_lose_nothing() {
 #[test]
 fn a_live_source_runs_with_the_denoisers_latency() {
     for chain in chains() {
-        let pipeline = Pipeline::new(&format!("audiotestsrc is-live=true samplesperbuffer=160 num-buffers=20 ! {MONO} ! {chain} ! fakesink sync=true processing-deadline=0"));
+        let pipeline = Pipeline::new(&format!(
+            "audiotestsrc is-live=true samplesperbuffer=160 num-buffers=20 ! {MONO} ! {chain} ! fakesink sync=true processing-deadline=0"
+        ));
         let after = pipeline.watch("last", "src");
         pipeline.play_to_end();
         let mut query = gst::query::Latency::new();
@@ -177,10 +191,13 @@ fn lost_packets_behind_a_jitter_buffer_leave_holes_where_they_were() {
             "audiotestsrc wave=pink-noise samplesperbuffer=240 num-buffers=50 ! {MONO} ! audioconvert ! rtpL16pay ! identity name=network \
              ! udpsink host=127.0.0.1 port={port}"
         ));
-        sender.0.by_name("network").unwrap().static_pad("src").unwrap().add_probe(gst::PadProbeType::BUFFER, |_, info| {
-            let is_lost = info.buffer().unwrap().pts().unwrap().mseconds() / 15 % 10 == 5;
-            if is_lost { gst::PadProbeReturn::Drop } else { gst::PadProbeReturn::Ok }
-        });
+        sender.0.by_name("network").unwrap().static_pad("src").unwrap().add_probe(
+            gst::PadProbeType::BUFFER,
+            |_, info| {
+                let is_lost = info.buffer().unwrap().pts().unwrap().mseconds() / 15 % 10 == 5;
+                if is_lost { gst::PadProbeReturn::Drop } else { gst::PadProbeReturn::Ok }
+            },
+        );
         sender.play_to_end();
         receiver.play_to_end();
         assert!(before.get().len() >= 6, "{:?}", before.get());

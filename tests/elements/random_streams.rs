@@ -20,7 +20,7 @@ enum Step {
     Segment,
     Seek(usize),
     NewStream,
-    Caps(AudioInfo),
+    Caps(Box<AudioInfo>),
 }
 
 fn any_info() -> impl Strategy<Value = AudioInfo> {
@@ -42,7 +42,7 @@ fn any_step() -> impl Strategy<Value = Step> {
         1 => Just(Step::Segment),
         1 => len().prop_map(Step::Seek),
         1 => Just(Step::NewStream),
-        1 => any_info().prop_map(Step::Caps),
+        1 => any_info().prop_map(|info| Step::Caps(info.into())),
     ]
 }
 
@@ -79,7 +79,8 @@ impl Owed {
 
 fn check(description: &str, info: &AudioInfo, steps: &[Step]) {
     let is_exact = description.starts_with("t60") || description.contains("max-attenuation=0");
-    let (mut rig, mut owed) = (Rig::new(&format!("{description} post-messages=true interval=30000000"), info), Owed::default());
+    let (mut rig, mut owed) =
+        (Rig::new(&format!("{description} post-messages=true interval=30000000"), info), Owed::default());
     let mut sound = noisy_speech(RATE, 2.0, 10.0).into_iter().cycle();
     let mut after_loss = false;
     for step in steps {
@@ -87,7 +88,9 @@ fn check(description: &str, info: &AudioInfo, steps: &[Step]) {
         let flags = if after_loss { BufferFlags::DISCONT } else { BufferFlags::empty() };
         match *step {
             Step::Sound(len) => owed.push(&mut rig, &sound.by_ref().take(len).collect::<Vec<_>>(), flags),
-            Step::Faulty(len) => owed.push(&mut rig, &[f32::NAN, 1e30, 0.1, f32::NEG_INFINITY].repeat(len / 4 + 1)[..len], flags),
+            Step::Faulty(len) => {
+                owed.push(&mut rig, &[f32::NAN, 1e30, 0.1, f32::NEG_INFINITY].repeat(len / 4 + 1)[..len], flags)
+            }
             Step::GapBuffer(len) => owed.push(&mut rig, &vec![0.0; len], flags | BufferFlags::GAP),
             Step::Loss(len) => (rig.position, after_loss) = (rig.position + len, true),
             Step::Gap(len) => _ = rig.gap(len),
@@ -115,8 +118,12 @@ fn check(description: &str, info: &AudioInfo, steps: &[Step]) {
     }
 }
 
+fn seeded() -> Config {
+    Config { cases: 150, rng_seed: RngSeed::Fixed(60), failure_persistence: None, ..Config::default() }
+}
+
 proptest! {
-    #![proptest_config(Config { cases: 150, rng_seed: RngSeed::Fixed(60), failure_persistence: None, ..Config::default() })]
+    #![proptest_config(seeded())]
 
     #[test]
     fn the_contract_holds(info in any_info(), steps in prop::collection::vec(any_step(), 0..40)) {

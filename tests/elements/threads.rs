@@ -43,7 +43,9 @@ fn other_threads_and_sync_handlers_may_use_the_properties() {
         });
         let (element, done) = (rig.element.clone(), AtomicBool::new(false));
         let output = std::thread::scope(|scope| {
-            scope.spawn(|| (0..100_000).take_while(|_| !done.load(Ordering::Relaxed)).for_each(|round| meddle(&element, round)));
+            scope.spawn(|| {
+                (0..100_000).take_while(|_| !done.load(Ordering::Relaxed)).for_each(|round| meddle(&element, round))
+            });
             let output = rig.feed(&input).end().output();
             done.store(true, Ordering::Relaxed);
             output
@@ -65,7 +67,8 @@ fn out_of_range_values_are_refused() {
         use glib::translate::{ToGlibPtr, ToGlibPtrMut};
         let spec = element(name).find_property(property).unwrap();
         // SAFETY: both pointers are valid for the call, which is the check that GObject makes on a set.
-        let is_refused = unsafe { glib::gobject_ffi::g_param_value_validate(spec.to_glib_none().0, value.to_glib_none_mut().0) };
+        let is_refused =
+            unsafe { glib::gobject_ffi::g_param_value_validate(spec.to_glib_none().0, value.to_glib_none_mut().0) };
         assert_ne!(is_refused, 0, "{property}");
     }
     assert!(gst::parse::launch("lsfdenoise method=none ! fakesink").is_err());
@@ -76,7 +79,8 @@ fn extreme_intervals_and_windows_work() {
     let input = speech_in_room(RATE, 5.0, 0.5, 30.0);
     for description in analyzers() {
         for (value, count) in [(1, 501), (u64::MAX, 1)] {
-            let messages = Rig::mono(&format!("{description} interval={value} window={value}")).feed(&input).end().messages();
+            let messages =
+                Rig::mono(&format!("{description} interval={value} window={value}")).feed(&input).end().messages();
             let t60 = messages.last().unwrap().get::<f64>("t60").unwrap();
             assert!(messages.len() == count && (0.25..1.0).contains(&t60), "{description}, {value}: {t60}");
         }

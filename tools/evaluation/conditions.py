@@ -34,7 +34,10 @@ def main() -> None:
     real = real_noises(corpus)
     responses = sorted(corpus.glob("rooms/rir/*"))
     # The corpus has no clatter for testing, so this is the end of each recording, which training leaves out.
-    clatter = [whole[-int(len(whole) * VALIDATION_SHARE) :] for whole in (load(corpus / f"train/noise/{name}.opus") for name in CLATTER)]
+    clatter = [
+        whole[-int(len(whole) * VALIDATION_SHARE) :]
+        for whole in (load(corpus / f"train/noise/{name}.opus") for name in CLATTER)
+    ]
 
     for condition in ["telephone", "babble", "clatter", "reverberant", "0dB"]:
         for index, clean in enumerate(talkers[:PAIRS]):
@@ -51,7 +54,9 @@ def main() -> None:
                 pair, rate = microphone.band_limited(pair, 300, 3600), TELEPHONE_RATE
             for kind, samples in zip(["clean", "noisy"], pair * (0.5 / np.abs(pair).max()), strict=True):
                 (options.out / condition / kind).mkdir(parents=True, exist_ok=True)
-                soundfile.write(options.out / condition / kind / f"{index:02}.wav", basics.resample(samples, RATE, rate), rate)
+                soundfile.write(
+                    options.out / condition / kind / f"{index:02}.wav", basics.resample(samples, RATE, rate), rate
+                )
 
 
 if __name__ == "__main__":

@@ -38,7 +38,12 @@ _MAX_PEER_DELAY_S = 0.03
 
 @cache
 def _is_installed(chain: str) -> bool:
-    return subprocess.run(["gst-inspect-1.0", chain.split()[0]], env=_ENVIRONMENT, capture_output=True, check=False).returncode == 0
+    return (
+        subprocess.run(
+            ["gst-inspect-1.0", chain.split()[0]], env=_ENVIRONMENT, capture_output=True, check=False
+        ).returncode
+        == 0
+    )
 
 
 def denoisers(chosen: list[str] | None) -> dict[str, str]:
@@ -62,9 +67,13 @@ def run(chain: str, samples: Signal, rate: int) -> tuple[Signal, list[Message]]:
         source, sink = Path(folder, "in.wav"), Path(folder, "out.raw")
         soundfile.write(source, samples, rate, "FLOAT")
         convert = "audioconvert dithering=none ! audioresample quality=10"
-        pipeline = f"wavparse ! {convert} ! {chain} ! {convert} ! audio/x-raw,format=F32LE,rate={rate},layout=interleaved"
+        pipeline = (
+            f"wavparse ! {convert} ! {chain} ! {convert} ! audio/x-raw,format=F32LE,rate={rate},layout=interleaved"
+        )
         command = ["filesrc", f"location={source}", "!", *shlex.split(pipeline), "!", "filesink", f"location={sink}"]
-        result = subprocess.run(["gst-launch-1.0", "-m", *command], env=_ENVIRONMENT, capture_output=True, text=True, check=False)
+        result = subprocess.run(
+            ["gst-launch-1.0", "-m", *command], env=_ENVIRONMENT, capture_output=True, text=True, check=False
+        )
         if result.returncode:
             raise RuntimeError(f"{chain} failed: {result.stderr}")
         output = np.fromfile(sink, "<f4")
@@ -96,4 +105,6 @@ def print_header(*columns: str) -> None:
 
 
 def print_row(*cells: object) -> None:
-    print("| " + " | ".join(f"{cell:.3f}" if isinstance(cell, float) else str(cell) for cell in cells) + " |", flush=True)
+    print(
+        "| " + " | ".join(f"{cell:.3f}" if isinstance(cell, float) else str(cell) for cell in cells) + " |", flush=True
+    )

@@ -38,7 +38,9 @@ def _words_right(decoder: pocketsphinx.Decoder, chain: str, path: Path, noise: S
     samples = np.pad(speech, (RATE, 0))
     if snr_db is not None:
         random = np.random.default_rng(list(path.name.encode()))
-        samples = samples + basics.normalized(basics.excerpt(random, noise, len(samples))) * 0.03 * basics.amplitude(-snr_db)
+        samples = samples + basics.normalized(basics.excerpt(random, noise, len(samples))) * 0.03 * basics.amplitude(
+            -snr_db
+        )
     heard = elements.denoised(chain, samples, RATE)[RATE:]
     decoder.start_utt()
     decoder.process_raw(np.clip(np.round(heard * 32768), -32768, 32767).astype(np.int16).tobytes(), full_utt=True)
@@ -56,7 +58,9 @@ def _accuracy(chain: str, paths: list[Path], noise: Signal, snr_db: float | None
 def _speech_shaped(paths: list[Path]) -> Signal:
     hertz, power = signal.welch(np.concatenate([basics.normalized(load(path)) for path in paths]), RATE, nperseg=512)
     white = basics.white(np.random.default_rng(0), 20 * RATE)
-    return np.asarray(fft.irfft(fft.rfft(white) * np.interp(fft.rfftfreq(len(white), 1 / RATE), hertz, power) ** 0.5), np.float32)
+    return np.asarray(
+        fft.irfft(fft.rfft(white) * np.interp(fft.rfftfreq(len(white), 1 / RATE), hertz, power) ** 0.5), np.float32
+    )
 
 
 def main() -> None:
@@ -75,7 +79,9 @@ def main() -> None:
     elements.print_header("Noise", "Element", *("Clean" if snr is None else f"{snr:g} dB" for snr in snrs))
     for kind, noise in noises.items():
         for name, chain in elements.denoisers(options.element).items():
-            elements.print_row(kind, name, *elements.in_parallel(_accuracy, ((chain, paths, noise, snr) for snr in snrs)))
+            elements.print_row(
+                kind, name, *elements.in_parallel(_accuracy, ((chain, paths, noise, snr) for snr in snrs))
+            )
 
 
 if __name__ == "__main__":

@@ -53,7 +53,9 @@ def _high_band(chain: str, path: Path) -> Signal:
     clean = load(path, FULL_RATE)
     noisy = clean + basics.at_snr(basics.white(np.random.default_rng(0), len(clean)), clean, 25, FULL_RATE)
     high_pass = signal.butter(10, 8400, "highpass", fs=FULL_RATE, output="sos")
-    wanted, before, after = (signal.sosfilt(high_pass, samples) for samples in (clean, noisy, elements.denoised(chain, noisy, FULL_RATE)))
+    wanted, before, after = (
+        signal.sosfilt(high_pass, samples) for samples in (clean, noisy, elements.denoised(chain, noisy, FULL_RATE))
+    )
     levels = _levels(clean, FULL_RATE)
     is_pause = levels < levels.max() - 35
     noise = [basics.frame_powers(samples, FULL_RATE // 50)[is_pause].sum() for samples in (before, after)]
@@ -68,7 +70,12 @@ def _voice(chain: str, path: Path) -> Signal:
     messages = elements.run(f"{chain} post-messages=true interval=20000000", noisy, RATE)[1][: len(levels)]
     noise = np.mean([10 ** (message["noise-level"] / 10) for message in messages])
     error = _decibels(noise / np.var(noisy - clean))
-    return np.array([[level - levels.max(), message["voice-probability"], error] for level, message in zip(levels, messages, strict=True)])
+    return np.array(
+        [
+            [level - levels.max(), message["voice-probability"], error]
+            for level, message in zip(levels, messages, strict=True)
+        ]
+    )
 
 
 def main() -> None:
@@ -82,10 +89,17 @@ def main() -> None:
     print_row("Clean speech: PESQ", score)
     print_row("Clean speech: first 100 ms, after a pause / from sample 0", f"{onset:+.1f} / {at_once:+.1f} dB")
     for kind in ["music", "singing", "laughter"]:
-        change, chopped = np.mean(elements.in_parallel(_wanted, ((options.element, kind, seed) for seed in range(20))), 0)
-        print_row(f"Generated {kind}: median change; frames that lose over 6 dB", f"{change:+.1f} dB; {100 * chopped:.1f} %")
+        change, chopped = np.mean(
+            elements.in_parallel(_wanted, ((options.element, kind, seed) for seed in range(20))), 0
+        )
+        print_row(
+            f"Generated {kind}: median change; frames that lose over 6 dB", f"{change:+.1f} dB; {100 * chopped:.1f} %"
+        )
     speech, kept, noise, left = np.sum(elements.in_parallel(_high_band, jobs), 0)
-    print_row("Above 8 kHz: change of the speech / of hiss in pauses", f"{_decibels(kept / speech):+.1f} / {_decibels(left / noise):+.1f} dB")
+    print_row(
+        "Above 8 kHz: change of the speech / of hiss in pauses",
+        f"{_decibels(kept / speech):+.1f} / {_decibels(left / noise):+.1f} dB",
+    )
     levels, voice, errors = np.concatenate(elements.in_parallel(_voice, jobs)).T
     flagged = f"{100 * np.mean(voice[levels > -25] > 0.5):.1f} / {100 * np.mean(voice[levels < -40] > 0.5):.1f} %"
     print_row("Voice flagged in speech / in pauses", flagged)

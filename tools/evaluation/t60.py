@@ -67,21 +67,34 @@ def _print_bands(results: dict[str, list[Message]], truth: Signal) -> None:
         bands = np.array([[_octave(message, hertz) for hertz in OCTAVES_HZ] for message in messages])
         tilt = _correlation(np.log(bands[:, 1] / bands[:, 5]), np.log(truth[:, 1] / truth[:, 5]))
         print_row(method, *np.nanmedian(abs(bands / truth - 1), 0), f"{100 * np.isfinite(bands).mean():.0f} %", tilt)
-        print_row(f"{method}, flat copy of fullband", *np.nanmedian(abs(_field(messages, "t60")[:, None] / truth - 1), 0), "", "")
+        print_row(
+            f"{method}, flat copy of fullband",
+            *np.nanmedian(abs(_field(messages, "t60")[:, None] / truth - 1), 0),
+            "",
+            "",
+        )
 
 
 def _print_intervals(messages: list[Message], truth: Signal) -> None:
     low, high, first = (_field(messages, name) for name in ["t60-low", "t60-high", "first"])
     print(f"The interval holds the truth for {100 * np.mean((low <= truth) & (truth <= high)):.1f} % of the files.")
     print(f"Its median ratio of high to low is {np.nanmedian(high / low):.2f}.")
-    print("The first estimate comes {:.1f} s into the median file, and by {:.1f} s in 95 %.".format(*np.nanpercentile(first, [50, 95])))
+    print(
+        "The first estimate comes {:.1f} s into the median file, and by {:.1f} s in 95 %.".format(
+            *np.nanpercentile(first, [50, 95])
+        )
+    )
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--method", action="append", choices=METHODS, help="may repeat; all of them otherwise")
-    parser.add_argument("--channels", action="store_true", help="also score the default method at other rates and levels, and after codecs")
+    parser.add_argument(
+        "--channels",
+        action="store_true",
+        help="also score the default method at other rates and levels, and after codecs",
+    )
     options = parser.parse_args()
     with (options.folder / "truth.csv").open(encoding="utf-8-sig", newline="") as file:
         rows = list(csv.DictReader(file))

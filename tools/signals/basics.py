@@ -37,7 +37,7 @@ def white(random: Random, length: int) -> Signal:
 
 def normalized(samples: Signal) -> Signal:
     """Scaled to a mean power of 1."""
-    return (samples / np.sqrt(np.mean(np.square(samples)) + 1e-20)).astype(np.float32)
+    return np.asarray(samples / np.sqrt(np.mean(np.square(samples)) + 1e-20), np.float32)
 
 
 def frame_powers(samples: Signal, size: int) -> Signal:
@@ -53,7 +53,7 @@ def active_power(samples: Signal, rate: int = RATE) -> float:
 
 def at_snr(noise: Signal, speech: Signal, snr_db: float, rate: int = RATE) -> Signal:
     """`noise`, scaled to lie `snr_db` under the active level of `speech`."""
-    return normalized(noise) * (active_power(speech, rate) ** 0.5 * amplitude(-snr_db))
+    return normalized(noise) * float(active_power(speech, rate) ** 0.5 * amplitude(-snr_db))
 
 
 def excerpt(random: Random, samples: Signal, length: int) -> Signal:
@@ -100,6 +100,5 @@ def add_at(track: Signal, start: int, sound: Signal) -> None:
 
 def decay(length: int, t60_s: float) -> Signal:
     """An envelope that falls by 60 dB in `t60_s`, down to -250 dB."""
-    return np.exp(np.maximum(np.arange(length, dtype=np.float32) * np.float32(-6.908 / RATE / t60_s), -29))
-
-
+    nepers = np.arange(length, dtype=np.float32) * np.float32(-6.908 / RATE / t60_s)
+    return np.asarray(np.exp(np.maximum(nepers, -29)))

@@ -35,7 +35,7 @@ def measure_t60(response: Signal) -> Signal:
         first = np.argmax(curve < -5)
         fitted = curve[first : max(int(np.argmax(curve < -25)), first + 3)]
         times.append(-60 / (np.polyfit(np.arange(len(fitted)), fitted, 1)[0] * RATE / 16))
-    return np.clip(times, DRY_T60_S, 20).astype(np.float32)
+    return np.asarray(np.clip(times, DRY_T60_S, 20), np.float32)
 
 
 def _octave_times(random: Random, t60_s: float) -> Signal:

@@ -9,15 +9,16 @@ from .basics import RATE, Random, Signal, resample
 
 _LANGUAGES = ["en", "en-us", "de", "es", "fr", "it", "pl"]
 _VARIANTS = ["", "", "+m1", "+m3", "+m7", "+f1", "+f2", "+f3", "+f4"]
-_ONSETS = "b ch d f g h k l m n p r s sh st t th tr v w z".split()
-_RHYMES = "a ack an ash e ed ee en er es i ick ing is it o off on oo or u up".split()
+_ONSETS = "b ch d f g h k l m n p r s sh st t th tr v w z"
+_RHYMES = "a ack an ash e ed ee en er es i ick ing is it o off on oo or u up"
 
 
 def synthetic_talker(random: Random, words: int) -> Signal:
     """Sentences of nonsense words, in a random voice."""
 
     def word() -> str:
-        syllables = (random.choice(_ONSETS) + random.choice(_RHYMES) for _ in range(random.choice([1, 1, 2, 3])))
+        count = random.choice([1, 1, 2, 3])
+        syllables = (random.choice(_ONSETS.split()) + random.choice(_RHYMES.split()) for _ in range(count))
         return "".join(syllables) + str(random.choice(["", ",", "."], p=[0.8, 0.1, 0.1]))
 
     voice = random.choice(_LANGUAGES) + random.choice(_VARIANTS)

@@ -1,4 +1,4 @@
-"""Wanted sounds other than speech: music, singing and laughter."""
+"""Voices that do not speak: singing and laughter."""
 
 import numpy as np
 from scipy import fft
@@ -8,18 +8,15 @@ from .basics import (
     Random,
     Signal,
     add_at,
-    amplitude,
     decay,
     filtered,
     log_uniform,
     normalized,
-    random_response,
     wander,
     white,
 )
 
 _TABLE = 8192
-_SCALE = np.array([0, 2, 4, 5, 7, 9, 11])
 
 
 def oscillator(random: Random, hertz: Signal, partials: Signal) -> Signal:
@@ -30,55 +27,13 @@ def oscillator(random: Random, hertz: Signal, partials: Signal) -> Signal:
     return np.asarray(table[(np.cumsum(hertz, dtype=float) * (_TABLE / RATE)).astype(int) % _TABLE])
 
 
-def _swell(length: int, attack_s: float, release_s: float) -> Signal:
+def swell(length: int, attack_s: float, release_s: float) -> Signal:
     seconds = np.arange(length, dtype=np.float32) / RATE
-    return np.minimum(np.minimum(seconds / attack_s, seconds[::-1] / release_s), 1)
+    return np.asarray(np.minimum(np.minimum(seconds / attack_s, seconds[::-1] / release_s), 1))
 
 
-def _vibrato(random: Random, length: int, depth: float) -> Signal:
+def vibrato(random: Random, length: int, depth: float) -> Signal:
     return depth * np.sin(np.arange(length, dtype=np.float32) * (2 * np.pi * random.uniform(4.5, 7) / RATE))
-
-
-def _part(random: Random, length: int, key_hz: float, beat: int) -> Signal:
-    """One instrument, plucked or sustained, playing single notes or chords."""
-    count = random.integers(3, 40)
-    partials = np.exp(random.normal(0, 0.6, count)) / np.arange(1, count + 1) ** random.uniform(0.6, 2.2)
-    ring_s = log_uniform(random, 0.4, 5) if random.random() < 0.55 else 100
-    attack_s = 0.004 if ring_s < 100 else log_uniform(random, 0.01, 0.25)
-    depth = random.choice([0, 0, 0.003, 0.01])
-    voices, beats = random.choice([1, 1, 2, 3, 4]), random.choice([0.5, 1, 1, 2, 4])
-    track = np.zeros(length, np.float32)
-    start, degree = 0, 0
-    while start < length:
-        step = int(beat * beats * random.choice([0.5, 1, 1, 2]))
-        held = int(step * random.uniform(0.8, 1.5))
-        degree = int(np.clip(degree + random.integers(-3, 4), -4, 8))
-        envelope = _swell(held, attack_s, 0.05) * decay(held, ring_s) * amplitude(random.normal(0, 2))
-        for note in degree + 2 * np.arange(voices):
-            hertz = key_hz * 2 ** (note // 7 + _SCALE[note % 7] / 12) * (1 + _vibrato(random, held, depth))
-            add_at(track, start, oscillator(random, hertz, partials) * envelope)
-        start += step
-    return normalized(track)
-
-
-def _drums(random: Random, length: int, beat: int) -> Signal:
-    track = np.zeros(length, np.float32)
-    for tilt_db, every, offset in [(-12, 2, 0), (-1, 2, 1), (5, 0.5, 0)]:
-        hit = normalized(filtered(white(random, 4096), random_response(random, 3, tilt_db)))
-        hit *= decay(4096, random.uniform(0.08, 0.35)) * amplitude(random.uniform(-10, 0) - tilt_db)
-        for start in range(offset * beat, length, int(every * beat)):
-            add_at(track, start, hit)
-    return normalized(track)
-
-
-def music(random: Random, length: int) -> Signal:
-    key_hz, beat = log_uniform(random, 180, 360), int(RATE * 60 / random.uniform(60, 160))
-    track = np.zeros(length, np.float32)
-    for octave in random.choice([-2, -1, 0, 0, 1], random.integers(1, 5)):
-        track += _part(random, length, key_hz * 2.0**octave, beat) * amplitude(random.uniform(-8, 0))
-    if random.random() < 0.4:
-        track += _drums(random, length, beat) * amplitude(random.uniform(-14, -2))
-    return track
 
 
 def _vowel(random: Random, hertz: Signal, breath: float) -> Signal:
@@ -106,9 +61,11 @@ def singing(random: Random, length: int) -> Signal:
     start = int(random.uniform(0, 0.5) * RATE)
     while start < length:
         held = int(log_uniform(random, 0.3, 5) * RATE)
-        bend = _vibrato(random, held, depth) + 0.008 * wander(random, held, 3) + random.normal(0, 0.08) * decay(held, 0.4)
+        bend = (
+            vibrato(random, held, depth) + 0.008 * wander(random, held, 3) + random.normal(0, 0.08) * decay(held, 0.4)
+        )
         note = _vowel(random, pitch * np.exp(random.normal(0, 0.2) + bend), log_uniform(random, 0.01, 0.15))
-        add_at(track, start, note * _swell(held, log_uniform(random, 0.02, 0.3), 0.08))
+        add_at(track, start, note * swell(held, log_uniform(random, 0.02, 0.3), 0.08))
         start += held + int(RATE * (random.uniform(0.2, 0.8) if random.random() < 0.4 else -0.05))
     return track
 

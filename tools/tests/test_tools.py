@@ -25,7 +25,9 @@ def test_measured_t60_of_an_exponential_tail(random, t60_s):
 
 def test_mixing_gives_the_wanted_snr(random):
     speech = basics.white(random, 32_000)
-    assert si_sdr(speech, speech + basics.at_snr(basics.white(random, 32_000), speech, 12)) == pytest.approx(12, abs=0.1)
+    assert si_sdr(speech, speech + basics.at_snr(basics.white(random, 32_000), speech, 12)) == pytest.approx(
+        12, abs=0.1
+    )
 
 
 def test_the_written_out_gru_gradient_is_the_automatic_one(random):
@@ -61,6 +63,8 @@ def test_perceptual_losses_rise_with_the_noise(random):
         rows, labels = denoiser_data.frames(denoiser_data.Mixture(noisy, speech, True))
         heard, in_phase, quadrature = np.split((rows[:, denoiser_data.SPECTRA :] * labels[:, :1])[:, None] ** 2, 3, -1)
         clean = in_phase + quadrature
-        losses.append([perceptual.disturbance(clean, heard)[0], perceptual.unintelligibility(clean, heard, labels[:, 1:2])])
+        losses.append(
+            [perceptual.disturbance(clean, heard)[0], perceptual.unintelligibility(clean, heard, labels[:, 1:2])]
+        )
     assert np.all(np.array(losses[0]) < 0.05)
     assert np.all(np.diff(losses, axis=0) > 0.02)

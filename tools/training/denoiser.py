@@ -69,7 +69,9 @@ class Denoiser:
         self._validation = []
         for snr_db in np.linspace(0, 20, 80):
             clean = 0.05 * basics.normalized(held_out.speech(4 * RATE, 0.15))
-            self._validation.append(Mixture(clean + basics.at_snr(held_out.noise(4 * RATE), clean, snr_db), clean, True))
+            self._validation.append(
+                Mixture(clean + basics.at_snr(held_out.noise(4 * RATE), clean, snr_db), clean, True)
+            )
 
     def batch(self, progress: float, feedback: Signal | None) -> tuple[Signal, Signal, Signal]:
         return self._streams.batch(feedback)
@@ -113,7 +115,9 @@ class Denoiser:
 
     def probe(self, network: Network) -> Array:
         values = outputs(network, layers.probe(20, 1, INPUTS), jnp.zeros((1, 2 * CELLS)))[0][-1, 0]
-        return jnp.append((gains(values, layers.probe(CUES * BINS)) - FLOOR) / (1 - FLOOR), jax.nn.sigmoid(values[VOICE]))
+        return jnp.append(
+            (gains(values, layers.probe(CUES * BINS)) - FLOOR) / (1 - FLOOR), jax.nn.sigmoid(values[VOICE])
+        )
 
 
 if __name__ == "__main__":

@@ -70,7 +70,7 @@ class Streams:
 
     def __init__(self, sources: Sources, state_size: int) -> None:
         self._sources = sources
-        self._left = [(np.empty(0), np.empty(0))] * RUNNING_STREAMS
+        self._left: list[tuple[Signal, Signal]] = [(np.empty(0), np.empty(0))] * RUNNING_STREAMS
         self._states = np.zeros((RUNNING_STREAMS, state_size), np.float32)
         self._chosen = np.arange(0)
 

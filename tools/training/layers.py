@@ -52,7 +52,8 @@ def _scan_forward(layer: Dense, driven: Array, start: Array) -> tuple[Array, tup
         state = candidate + keep * (state - candidate)
         return state, (state, fed_back)
 
-    _, (states, fed_back) = jax.lax.scan(step, start, driven)
+    _, results = jax.lax.scan(step, start, driven)
+    states, fed_back = results
     return states, (layer, driven, fed_back, start, states)
 
 
@@ -71,7 +72,8 @@ def _scan_backward(saved: tuple[Dense, Array, Array, Array, Array], slopes: Arra
         gates = jnp.concatenate([to_reset, slope * (state - candidate) * keep * (1 - keep), new * reset], -1)
         return slope * keep + gates @ transposed, (gates, new)
 
-    carried, (gates, new) = jax.lax.scan(step, jnp.zeros_like(start), (slopes, driven, fed_back, before), reverse=True)
+    carried, results = jax.lax.scan(step, jnp.zeros_like(start), (slopes, driven, fed_back, before), reverse=True)
+    gates, new = results
     flat = gates.reshape(-1, 3 * cells)
     gradient = {"weights": before.reshape(-1, cells).T @ flat, "bias": flat.sum(0)}
     return gradient, jnp.concatenate([gates[..., : 2 * cells], new], -1), carried

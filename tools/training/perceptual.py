@@ -38,7 +38,9 @@ def _bark_bands() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 
 _TO_BARK, _WIDTHS, _CENTRES = _bark_bands()
 _THRESHOLD = 10 ** np.interp(
-    np.log(_CENTRES), np.log([50, 100, 150, 250, 400, 700, 1200, 4000, 8000]), [5.2, 3.3, 2.3, 1.2, 0.4, -0.3, -0.6, -0.5, -0.3]
+    np.log(_CENTRES),
+    np.log([50, 100, 150, 250, 400, 700, 1200, 4000, 8000]),
+    [5.2, 3.3, 2.3, 1.2, 0.4, -0.3, -0.6, -0.5, -0.3],
 )
 _THIRD_EDGES = 150 * 2 ** ((np.arange(16) - 0.5) / 3)
 _TO_THIRDS = 1.0 * ((_HERTZ[:, None] >= _THIRD_EDGES[:-1]) & (_HERTZ[:, None] < _THIRD_EDGES[1:]))

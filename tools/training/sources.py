@@ -8,8 +8,9 @@ from typing import Generic, TypeVar
 import numpy as np
 from scipy import fft, signal
 
-from tools.signals import basics, noises, rooms, tones
+from tools.signals import basics, noises, rooms
 from tools.signals.basics import RATE, Random, Signal, amplitude, excerpt, filtered, normalized, random_response
+from tools.signals.music import music
 from tools.signals.talkers import synthetic_talker
 
 T = TypeVar("T")
@@ -76,7 +77,9 @@ class Sources:
         weights = np.array([len(samples) for samples in self._talkers]) ** 0.5 * np.where(is_dry, 1, purity)
         shares = np.where(is_dry, dry_share / weights[is_dry].sum(), (1 - dry_share) / weights[~is_dry].sum())
         odds = weights * shares / np.sum(weights * shares)
-        self._talker_odds = np.r_[odds * (1 - SYNTHETIC_SHARE), [SYNTHETIC_SHARE / SYNTHETIC_TALKERS] * SYNTHETIC_TALKERS]
+        self._talker_odds = np.r_[
+            odds * (1 - SYNTHETIC_SHARE), [SYNTHETIC_SHARE / SYNTHETIC_TALKERS] * SYNTHETIC_TALKERS
+        ]
         self._talkers += [normalized(synthetic_talker(random, 80)) for _ in range(SYNTHETIC_TALKERS)]
 
         self._noises, counts = [], []
@@ -89,7 +92,7 @@ class Sources:
 
         self.rooms = Pool(random, lambda: rooms.random_room(random), 2000, 0.12)
         self._noise_clips = Pool(random, self._noise_clip, 800, 0.05)
-        self._music = Pool(random, lambda: tones.music(random, CLIP_LENGTH), 200, 0.15)
+        self._music = Pool(random, lambda: music(random, CLIP_LENGTH), 300, 0.1)
 
     def _varied(self, samples: Signal, length: int, speed: float, ripple_db: float, tilt_db: float) -> Signal:
         """An excerpt at another speed, through a random equaliser."""

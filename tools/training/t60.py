@@ -87,7 +87,9 @@ class Estimator:
         self._validation = [t60_data.batch(held_out, 20, 600) for _ in range(25)]
 
     def batch(self, progress: float, feedback: None) -> tuple[Signal, Signal, Signal]:
-        clips, frames = self._sources.random.choice(CLIPS_AND_FRAMES, p=FIRST_ODDS + progress * (LAST_ODDS - FIRST_ODDS))
+        clips, frames = self._sources.random.choice(
+            CLIPS_AND_FRAMES, p=FIRST_ODDS + progress * (LAST_ODDS - FIRST_ODDS)
+        )
         return t60_data.batch(self._sources, clips, frames)
 
     def loss(self, network: Network, batch: tuple[Array, Array, Array]) -> tuple[Array, None]:
@@ -98,7 +100,9 @@ class Estimator:
         surprise = optax.huber_loss(misses, delta=2.0) + log_spread
         # Weighting by the spread keeps hard clips from being given up, and long rooms cost more seconds.
         weights = jax.lax.stop_gradient(jnp.exp(0.7 * (log_spread + 1.5))) * jnp.minimum(t60, 1.5) ** 0.5
-        weights *= jnp.array([3.0] + [1.0] * OCTAVES) * (heard[..., None] > 30) * jnp.sqrt(heard / len(features))[..., None]
+        weights *= (
+            jnp.array([3.0] + [1.0] * OCTAVES) * (heard[..., None] > 30) * jnp.sqrt(heard / len(features))[..., None]
+        )
         detection = optax.sigmoid_binary_cross_entropy(speech, labels > 0) * (labels >= 0)
         # A false alarm in a clip without speech is what makes up a room.
         return jnp.mean(surprise * weights) + 0.7 * jnp.mean(detection * jnp.where(t60[:, 0] > 0, 1, 2)), None
@@ -114,7 +118,9 @@ class Estimator:
             "MSE": float(np.mean((np.exp(mean[is_room, 0]) - t60[is_room, 0]) ** 2)),
             "median error": float(np.median(abs(errors[:, 0]))),
             "octave error": float(np.median(abs(errors[:, 2:6]))),
-            "tilt": float(np.corrcoef((mean[:, 2] - mean[:, 6])[has_top], np.log(t60[has_top, 2] / t60[has_top, 6]))[0, 1]),
+            "tilt": float(
+                np.corrcoef((mean[:, 2] - mean[:, 6])[has_top], np.log(t60[has_top, 2] / t60[has_top, 6]))[0, 1]
+            ),
             "coverage": float(np.mean(abs(errors[:, 0]) < 1.645 * np.exp(log_spread[is_room, 0]))),
             "missed": float(np.mean(heard[is_room] < 100)),
             "false": float(np.mean(heard[t60[:, 0] == 0] >= 100)),
@@ -128,5 +134,5 @@ class Estimator:
 
 
 if __name__ == "__main__":
-    options = loop.parser(__doc__, "t60", 17_000, "src/t60/learned").parse_args()
+    options = loop.parser(__doc__, "t60", 26_000, "src/t60/learned").parse_args()
     loop.train(Estimator(options), options)

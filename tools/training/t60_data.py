@@ -35,8 +35,8 @@ def clip(sources: Sources, frames: int) -> tuple[Signal, Signal, Signal]:
     if has_speech and random.random() < 0.03:
         dry = dry + np.roll(basics.at_snr(sources.speech(length, 0.5), dry, random.uniform(0, 15)), length // 2)
     wet = basics.convolved(dry, room.response)
-    is_quiet = random.random() < (0.2 if has_speech else 0.7)
-    snr_db = random.uniform(24, 65) if is_quiet else random.uniform(-5, 24)
+    is_quiet = random.random() < (0.17 if has_speech else 0.7)
+    snr_db = random.uniform(22, 60) if is_quiet else random.uniform(-6, 22)
     noisy = wet + basics.at_snr(sources.noise(length), wet, snr_db)
     (noisy,), high_hz = microphone.degraded(random, noisy[None], 0.14)
 

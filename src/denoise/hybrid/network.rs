@@ -25,7 +25,8 @@ struct Layers {
 
 static LAYERS: Lazy<Layers> = Lazy::new(|| {
     let mut weights = Weights(include_bytes!("weights.bin"));
-    let layers = Layers { embedding: weights.dense(), first: weights.gru(), second: weights.gru(), output: weights.dense() };
+    let layers =
+        Layers { embedding: weights.dense(), first: weights.gru(), second: weights.gru(), output: weights.dense() };
     weights.finish();
     layers
 });

@@ -73,7 +73,9 @@ impl LsfDenoise {
                 stream.segment = event.segment().clone();
                 stream.restart_time();
             }),
-            EventView::Gap(_) | EventView::SegmentDone(_) | EventView::StreamGroupDone(_) => self.drain_and(Stream::restart_time),
+            EventView::Gap(_) | EventView::SegmentDone(_) | EventView::StreamGroupDone(_) => {
+                self.drain_and(Stream::restart_time)
+            }
             EventView::Eos(_) => self.drain_and(|stream| stream.report(self)),
             EventView::FlushStop(_) => _ = self.stream.with(Stream::flush),
             _ => (),
@@ -106,13 +108,22 @@ impl ObjectSubclass for LsfDenoise {
     type ParentType = gst::Element;
 
     fn with_class(class: &Self::Class) -> Self {
-        let pad = |name| gst::Pad::builder_from_template(&class.pad_template(name).expect("the template is declared")).flags(gst::PadFlags::PROXY_CAPS);
+        let pad = |name| {
+            gst::Pad::builder_from_template(&class.pad_template(name).expect("the template is declared"))
+                .flags(gst::PadFlags::PROXY_CAPS)
+        };
         let sink = pad("sink")
-            .chain_function(|_, parent, buffer| Self::catch_panic_pad_function(parent, || Err(gst::FlowError::Error), |this| this.chain(buffer)))
-            .event_function(|_, parent, event| Self::catch_panic_pad_function(parent, || false, |this| this.sink_event(event)))
+            .chain_function(|_, parent, buffer| {
+                Self::catch_panic_pad_function(parent, || Err(gst::FlowError::Error), |this| this.chain(buffer))
+            })
+            .event_function(|_, parent, event| {
+                Self::catch_panic_pad_function(parent, || false, |this| this.sink_event(event))
+            })
             .build();
         let src = pad("src")
-            .query_function(|_, parent, query| Self::catch_panic_pad_function(parent, || false, |this| this.src_query(query)))
+            .query_function(|_, parent, query| {
+                Self::catch_panic_pad_function(parent, || false, |this| this.src_query(query))
+            })
             .build();
         Self { sink, src, settings: Mutex::default(), stream: Streaming::default() }
     }

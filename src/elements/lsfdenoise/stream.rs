@@ -90,11 +90,22 @@ impl Stream {
             link_channels: settings.link_channels,
         };
         let denoiser = for_format(info.format(), NewDenoiser(config))?;
-        Ok(Self { timeline: Timeline::new(info.rate()), info, segment, denoiser, unreported: Unreported::default(), in_gap: false })
+        Ok(Self {
+            timeline: Timeline::new(info.rate()),
+            info,
+            segment,
+            denoiser,
+            unreported: Unreported::default(),
+            in_gap: false,
+        })
     }
 
     /// The tail that a jump in time has cut off, and what `input` completes.
-    pub fn process(&mut self, element: &LsfDenoise, input: &gst::BufferRef) -> Result<[Option<gst::Buffer>; 2], gst::ErrorMessage> {
+    pub fn process(
+        &mut self,
+        element: &LsfDenoise,
+        input: &gst::BufferRef,
+    ) -> Result<[Option<gst::Buffer>; 2], gst::ErrorMessage> {
         let samples = Mapped::new(input, &self.info)?;
         if samples.len() == 0 {
             self.timeline.take(input, 0);
@@ -154,7 +165,8 @@ impl Stream {
             self.denoiser.run(input, &mut [], layout, &mut hops);
             return None;
         }
-        let mut buffer = gst::Buffer::with_size(len * self.info.bpf() as usize).expect("GLib aborts when memory runs out");
+        let mut buffer =
+            gst::Buffer::with_size(len * self.info.bpf() as usize).expect("GLib aborts when memory runs out");
         let output = buffer.make_mut();
         let mut bytes = output.map_writable().expect("the memory is new");
         self.denoiser.run(input, &mut bytes, layout, &mut hops);

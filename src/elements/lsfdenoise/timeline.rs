@@ -12,7 +12,8 @@ const JITTER: ClockTime = ClockTime::from_mseconds(40);
 const MARKED_JITTER: ClockTime = ClockTime::from_mseconds(1);
 
 /// Flags that speak of a buffer's first sample.
-const CARRIED_FLAGS: BufferFlags = BufferFlags::DISCONT.union(BufferFlags::RESYNC).union(BufferFlags::MARKER).union(BufferFlags::LIVE);
+const CARRIED_FLAGS: BufferFlags =
+    BufferFlags::DISCONT.union(BufferFlags::RESYNC).union(BufferFlags::MARKER).union(BufferFlags::LIVE);
 
 /// A time that is known for one sample, from which the later ones follow.
 #[derive(Clone, Copy)]
@@ -59,7 +60,8 @@ impl Timeline {
         let mut metas = None;
         if len > 0 {
             self.anchors.extend(input.pts().map(|time| Anchor { position, time }));
-            self.offset = (input.offset() != gst::ffi::GST_BUFFER_OFFSET_NONE).then(|| input.offset().wrapping_sub(position));
+            self.offset =
+                (input.offset() != gst::ffi::GST_BUFFER_OFFSET_NONE).then(|| input.offset().wrapping_sub(position));
             followers(input).for_each(|meta| copy(&meta, metas.get_or_insert_with(gst::Buffer::new).make_mut()));
         }
         let flags = input.flags() & CARRIED_FLAGS;

@@ -4,10 +4,10 @@ use std::ops::Range;
 use std::sync::Mutex;
 use std::time::Duration;
 
-use gst_base::prelude::*;
 use gst::{EventView, glib};
 use gst_audio::AudioInfo;
 use gst_audio::subclass::prelude::*;
+use gst_base::prelude::*;
 use gst_base::subclass::BaseTransformMode;
 use once_cell::sync::Lazy;
 
@@ -77,7 +77,12 @@ impl T60Analyzer {
         let samples = Mapped::new(buffer, &stream.info)?;
         let is_gap = buffer.flags().contains(gst::BufferFlags::GAP);
         // Some sources mark every buffer, so the mark alone is no proof that anything is missing.
-        let is_on_time = || stream.time().zip(buffer.pts()).is_some_and(|(expected, time)| expected.absdiff(time) < gst::ClockTime::MSECOND);
+        let is_on_time = || {
+            stream
+                .time()
+                .zip(buffer.pts())
+                .is_some_and(|(expected, time)| expected.absdiff(time) < gst::ClockTime::MSECOND)
+        };
         if is_gap || buffer.flags().contains(gst::BufferFlags::DISCONT) && !is_on_time() {
             stream.analyzer.interrupt();
         }
@@ -257,7 +262,13 @@ impl AudioFilterImpl for T60Analyzer {
             }
             None => {
                 let config = lock(&self.shared).settings.config(rate, channels);
-                Analyzer::new(config).map(|analyzer| Stream { info, analyzer, span: Span::default(), anchor: None, notified_s: 0.0 })
+                Analyzer::new(config).map(|analyzer| Stream {
+                    info,
+                    analyzer,
+                    span: Span::default(),
+                    anchor: None,
+                    notified_s: 0.0,
+                })
             }
         };
         let stream = stream.map_err(|error| {

@@ -4,7 +4,12 @@ use crate::elements::messages::double_array;
 use crate::t60::Estimate;
 
 /// Completes a message that has its time fields.
-pub fn describe(fields: gst::structure::Builder, estimate: Option<&Estimate>, subbands: bool, is_final: bool) -> gst::Structure {
+pub fn describe(
+    fields: gst::structure::Builder,
+    estimate: Option<&Estimate>,
+    subbands: bool,
+    is_final: bool,
+) -> gst::Structure {
     let fields = fields.field("valid", estimate.is_some()).field("final", is_final);
     let Some(estimate) = estimate else {
         return fields.build();

@@ -20,7 +20,8 @@ pub const INPUTS: usize = OCTAVES * OCTAVE_INPUTS;
 const BINS: usize = 320;
 const THIRDS: usize = 3 * OCTAVES;
 /// The first bin of each third of an octave. The top octave ends at 8 kHz, so its thirds are narrower.
-const EDGES: [usize; THIRDS + 1] = [4, 5, 6, 8, 9, 12, 15, 18, 23, 29, 36, 45, 57, 72, 90, 113, 142, 179, 225, 253, 284, 316];
+const EDGES: [usize; THIRDS + 1] =
+    [4, 5, 6, 8, 9, 12, 15, 18, 23, 29, 36, 45, 57, 72, 90, 113, 142, 179, 225, 253, 284, 316];
 const THIRD_LANES: usize = THIRDS.next_multiple_of(LANES);
 /// The running levels forget in 2 s.
 const LEVEL_RATE: f32 = 0.5 / FRAMES_PER_SECOND as f32;
@@ -123,7 +124,8 @@ impl FeatureExtractor {
             store(root * load(simd, &*self.past[0], at), &mut *lag_one, at);
             store(root * load(simd, &*self.past[2], at), &mut *lag_three, at);
         }
-        let [energy, noise, occupancy, lag_one, lag_three] = sum_thirds([power, noise.try_into().unwrap(), &occupancy, &lag_one, &lag_three]);
+        let [energy, noise, occupancy, lag_one, lag_three] =
+            sum_thirds([power, noise.try_into().unwrap(), &occupancy, &lag_one, &lag_three]);
 
         let rate = warm_rate(self.frames, LEVEL_RATE);
         self.mean_total = self.mean_total * (1.0 - rate) + log_total * rate;
@@ -149,7 +151,8 @@ impl FeatureExtractor {
         let octave_energy = sum_octaves(simd, &energy);
         let root = octave_energy.sqrt();
         let similarity = |products: &[f32; THIRD_LANES], lag: usize| {
-            let cosine = sum_octaves(simd, products) / (root * load(simd, &*self.past_energy[lag - 1], 0).sqrt() + 1e-30);
+            let cosine =
+                sum_octaves(simd, products) / (root * load(simd, &*self.past_energy[lag - 1], 0).sqrt() + 1e-30);
             ln((splat(simd, 1.0) - cosine).max(1e-3)).mul_add(0.8, 1.6) * is_unbroken(lag as u32)
         };
         let of_octaves = [

@@ -3,9 +3,9 @@
 pub mod features;
 pub mod network;
 
+use super::Config;
 use super::estimate::{Band, Estimate, centre_hz};
 use super::memory::Memory;
-use super::Config;
 use crate::dsp::simd::*;
 use features::{Features, OCTAVES, stands_out};
 use network::{Belief, DecayNetwork, EVIDENCE};
@@ -62,7 +62,13 @@ impl Learned {
 
     /// Commits what was gathered from `speech_s` of speech, and returns the estimate.
     #[simd]
-    pub fn update<S: Simd>(&mut self, simd: S, network: &DecayNetwork, speech_s: f64, window_s: f64) -> Option<Estimate> {
+    pub fn update<S: Simd>(
+        &mut self,
+        simd: S,
+        network: &DecayNetwork,
+        speech_s: f64,
+        window_s: f64,
+    ) -> Option<Estimate> {
         self.memory.add(&self.pending, speech_s, window_s);
         self.pending.fill(0.0);
         let (sums, heard_s) = (self.memory.sums(), self.memory.speech_s());
@@ -79,7 +85,7 @@ impl Learned {
         });
         let is_wanted = |band: &Band| self.config.subbands && band.centre_hz < f64::from(self.config.rate) / 2.0;
         Some(Estimate {
-            t60_s: full.seconds(0.0).into(),
+            t60_s: full.expected_s().into(),
             interval_s: Some((full.seconds(-INTERVAL_DEVIATIONS).into(), full.seconds(INTERVAL_DEVIATIONS).into())),
             bands: thirds(&known).filter(is_wanted).collect(),
             bands_extrapolated: false,
@@ -109,8 +115,18 @@ mod tests {
     fn thirds_lie_between_known_octaves_and_skip_the_others() {
         let known = |t60_s: f32| Some(Belief { mean: t60_s.ln(), deviation: 0.1 });
         let octaves = [known(8.0), known(1.0), None, None, None, None, known(0.5)];
-        let bands: Vec<_> = thirds(&octaves).map(|band| (band.centre_hz.round(), (band.t60_s * 100.0).round() / 100.0)).collect();
-        let expected = [(100.0, 8.0), (126.0, 8.0), (158.0, 4.0), (200.0, 2.0), (251.0, 1.0), (316.0, 1.0), (6310.0, 0.5), (7943.0, 0.5)];
+        let bands: Vec<_> =
+            thirds(&octaves).map(|band| (band.centre_hz.round(), (band.t60_s * 100.0).round() / 100.0)).collect();
+        let expected = [
+            (100.0, 8.0),
+            (126.0, 8.0),
+            (158.0, 4.0),
+            (200.0, 2.0),
+            (251.0, 1.0),
+            (316.0, 1.0),
+            (6310.0, 0.5),
+            (7943.0, 0.5),
+        ];
         assert_eq!(bands, expected);
     }
 }

@@ -62,6 +62,11 @@ impl Belief {
     pub fn seconds(&self, deviations: f32) -> f32 {
         (self.mean + deviations * self.deviation).exp()
     }
+
+    /// The mean T60. The median would read low in noise, which hides the end of a long decay.
+    pub fn expected_s(&self) -> f32 {
+        self.seconds(self.deviation / 2.0)
+    }
 }
 
 pub struct DecayNetwork {

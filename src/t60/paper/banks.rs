@@ -35,18 +35,29 @@ pub struct Section {
 pub enum Bank {
     Fullband,
     /// With 1 in the lanes that are used, and each channel's recent input.
-    Dct { used: Lanes, history: Vec<[f32; TAPS - 1 + SHIFT]> },
-    ThirdOctave { sections: Box<[Section; SECTIONS]>, states: Vec<[[Lanes; 2]; SECTIONS]> },
+    Dct {
+        used: Lanes,
+        history: Vec<[f32; TAPS - 1 + SHIFT]>,
+    },
+    ThirdOctave {
+        sections: Box<[Section; SECTIONS]>,
+        states: Vec<[[Lanes; 2]; SECTIONS]>,
+    },
 }
 
 /// A low-pass prototype, modulated to each band by the cosines of the DCT-IV. Oldest tap first.
 static DCT_TAPS: Lazy<Vec<Lanes>> = Lazy::new(|| {
-    let bessel = |x: f64| (1..40).scan(1.0, |term, k| Some(std::mem::replace(term, *term * (x / 2.0 / f64::from(k)).powi(2)))).sum::<f64>();
+    let bessel = |x: f64| {
+        (1..40)
+            .scan(1.0, |term, k| Some(std::mem::replace(term, *term * (x / 2.0 / f64::from(k)).powi(2))))
+            .sum::<f64>()
+    };
     // With its cut-off this far above half a band, neighbouring bands cross at -3 dB.
     let cutoff = 1.142 * PI / (2 * DCT_BANDS) as f64;
     let tap = |n: usize| {
         let time = (TAPS - 1) as f64 / 2.0 - n as f64;
-        let window = bessel(KAISER_BETA * (1.0 - (2.0 * time / (TAPS - 1) as f64).powi(2)).sqrt()) / bessel(KAISER_BETA);
+        let window =
+            bessel(KAISER_BETA * (1.0 - (2.0 * time / (TAPS - 1) as f64).powi(2)).sqrt()) / bessel(KAISER_BETA);
         let prototype = window * (cutoff * time).sin() / (PI * time);
         Aligned(std::array::from_fn(|lane| {
             let band = lane + FIRST_DCT_BAND - 1;
@@ -125,12 +136,16 @@ impl Bank {
                     *state = load(simd, &**stored, 0);
                 }
                 // A silent channel gets a tone far below any signal, or its state would decay into subnormals.
-                for ((bands, &x), faint) in bands.iter_mut().zip(samples).zip([1e-15, 0.0, -1e-15].into_iter().cycle()) {
+                for ((bands, &x), faint) in bands.iter_mut().zip(samples).zip([1e-15, 0.0, -1e-15].into_iter().cycle())
+                {
                     *bands = splat(simd, x + faint);
                     for (Section { gain, a1, a2 }, state) in sections.iter().zip(&mut state) {
                         let input = *bands * load(simd, &**gain, 0);
                         *bands = input + state[0];
-                        *state = [(-*bands).mul_add(load(simd, &**a1, 0), state[1]), (-*bands).mul_sub(load(simd, &**a2, 0), input)];
+                        *state = [
+                            (-*bands).mul_add(load(simd, &**a1, 0), state[1]),
+                            (-*bands).mul_sub(load(simd, &**a2, 0), input),
+                        ];
                     }
                 }
                 for (state, stored) in state.as_flattened().iter().zip(states[channel].as_flattened_mut()) {

@@ -94,7 +94,8 @@ impl DecayDetector {
     #[simd]
     pub fn add<S: Simd>(&mut self, simd: S, samples: &[V<S>]) {
         let block = &mut self.blocks[self.count % BLOCKS];
-        let (mut energy, mut max, mut min) = (load(simd, &*block.energy, 0), load(simd, &*block.max, 0), load(simd, &*block.min, 0));
+        let (mut energy, mut max, mut min) =
+            (load(simd, &*block.energy, 0), load(simd, &*block.max, 0), load(simd, &*block.min, 0));
         let mut undecayed = [splat(simd, 0.0); CANDIDATES];
         for (&x, growth) in samples.iter().zip(&self.growth.samples[self.filled..]) {
             (energy, max, min) = (x.mul_add(x, energy), max.max(x), min.min(x));
@@ -176,15 +177,20 @@ impl DecayDetector {
         for index in 0..CANDIDATES {
             let mut sum = splat(simd, 1e-30);
             for block in SUB_FRAME_BLOCKS..longest {
-                let grown = load(simd, &*self.block(block).undecayed[index], 0).mul_add(self.growth.blocks[block][index], sum);
+                let grown =
+                    load(simd, &*self.block(block).undecayed[index], 0).mul_add(self.growth.blocks[block][index], sum);
                 sum = blocks.simd_gt(block as f32).select(grown, sum);
             }
             // The part of the log-likelihood that depends on `a`, over -N/2.
-            let cost = (blocks + SUB_FRAME_BLOCKS as f32).mul_add(SHIFT as f32, -1.0).mul_add(-decay_per_sample(index), ln(sum));
+            let cost = (blocks + SUB_FRAME_BLOCKS as f32)
+                .mul_add(SHIFT as f32, -1.0)
+                .mul_add(-decay_per_sample(index), ln(sum));
             best = cost.simd_lt(lowest).select(splat(simd, index as f32), best);
             lowest = lowest.min(cost);
         }
-        std::array::from_fn(|lane| Some(best[lane] as u8).filter(|&index| lengths[lane] > 0.0 && (1..CANDIDATES as u8 - 1).contains(&index)))
+        std::array::from_fn(|lane| {
+            Some(best[lane] as u8).filter(|&index| lengths[lane] > 0.0 && (1..CANDIDATES as u8 - 1).contains(&index))
+        })
     }
 }
 

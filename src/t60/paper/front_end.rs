@@ -43,7 +43,10 @@ pub struct FrontEnd {
 impl FrontEnd {
     /// `hop` samples of the input stand for 20 ms.
     pub fn new(hop: usize, channels: usize, floor: f32) -> Self {
-        let resampler = (hop != CHUNK).then(|| Fft::new_custom(hop, CHUNK, hop, 1, channels, rubato::WindowFunction::BlackmanHarris2, FixedSync::Both).expect("the sizes are positive"));
+        let resampler = (hop != CHUNK).then(|| {
+            Fft::new_custom(hop, CHUNK, hop, 1, channels, rubato::WindowFunction::BlackmanHarris2, FixedSync::Both)
+                .expect("the sizes are positive")
+        });
         let stft = Stft::new(HOP, Window::Hann);
         Self {
             resampler,
@@ -90,7 +93,9 @@ impl FrontEnd {
     #[simd]
     pub fn pull<S: Simd>(&mut self, simd: S) -> Option<&[[f32; HOP]]> {
         let (chunk, taken) = (&self.chunk, self.taken);
-        self.taken += self.framer.fill(CHUNK - taken, |channel, to| to.copy_from_slice(&chunk[channel * CHUNK + taken..][..to.len()]));
+        self.taken += self
+            .framer
+            .fill(CHUNK - taken, |channel, to| to.copy_from_slice(&chunk[channel * CHUNK + taken..][..to.len()]));
         if !self.framer.is_full() {
             return None;
         }

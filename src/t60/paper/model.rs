@@ -20,7 +20,8 @@ pub fn extrapolate(upper: &[Option<f64>], rate: u32) -> ArrayVec<Band, THIRD_OCT
         return ArrayVec::new();
     }
     let offset_s = known().map(|(_, t60_s)| t60_s).sum::<f64>() / known().count() as f64;
-    let error = |scale: f64| known().map(|(number, t60_s)| (curve(number, scale, offset_s) - t60_s).powi(2)).sum::<f64>();
+    let error =
+        |scale: f64| known().map(|(number, t60_s)| (curve(number, scale, offset_s) - t60_s).powi(2)).sum::<f64>();
     let fits = (1..=10).map(|step| 0.5 * f64::from(step)).map(|scale| (error(scale), scale));
     let (_, scale) = fits.min_by(|a, b| a.0.total_cmp(&b.0)).expect("there are ten scales");
     (1..=THIRD_OCTAVES)
@@ -38,7 +39,11 @@ mod tests {
         let bands = extrapolate(&[Some(0.5); 7], 16_000);
         assert_eq!(bands.len(), 26);
         // Band 4 with b = 0.5: 4 / 1.875 × exp(-16 / 28.125) + 0.5.
-        assert!((bands[3].centre_hz - 50.119).abs() < 1e-3 && (bands[3].t60_s - 1.70779).abs() < 1e-4, "{:?}", bands[3]);
+        assert!(
+            (bands[3].centre_hz - 50.119).abs() < 1e-3 && (bands[3].t60_s - 1.70779).abs() < 1e-4,
+            "{:?}",
+            bands[3]
+        );
         assert!((bands[25].t60_s - 0.5).abs() < 1e-6);
     }
 

@@ -47,7 +47,12 @@ pub struct Statistics {
 
 impl Default for Statistics {
     fn default() -> Self {
-        let histogram = |_| Histogram { recent: VecDeque::with_capacity(HISTOGRAM_LEN), counts: [0; _], peak_s: 0.0, smoothed_s: 0.0 };
+        let histogram = |_| Histogram {
+            recent: VecDeque::with_capacity(HISTOGRAM_LEN),
+            counts: [0; _],
+            peak_s: 0.0,
+            smoothed_s: 0.0,
+        };
         Self { histograms: std::array::from_fn(histogram), pending: [0.0; _], memory: Memory::default() }
     }
 }
