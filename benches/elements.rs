@@ -150,9 +150,8 @@ fn live(options: &Options) {
 
 fn wide(options: &Options) {
     let elements = [ELEMENTS[0], ELEMENTS[1], ELEMENTS[2], ELEMENTS[3], ELEMENTS[5], ELEMENTS[6]];
-    println!(
-        "| µs for 10 ms | hybrid | lsf | learned | baseline, no subbands | dct | octave |\n|---|---|---|---|---|---|---|"
-    );
+    println!("| µs for 10 ms | hybrid | lsf | learned | baseline, no subbands | dct | octave |");
+    println!("|---|---|---|---|---|---|---|");
     let row = |name: String, elements: &[&str], info: &AudioInfo, mono: &[f32], buffer_len: usize| {
         let signal = signals::interleave(&vec![mono; info.channels() as usize]);
         let costs = costs(elements, info, &signal, buffer_len);

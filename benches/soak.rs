@@ -55,7 +55,8 @@ fn day(chain: &str) {
 /// Starts all the pipelines before any ends.
 fn crowd(chain: &str) {
     let description = format!(
-        "audiotestsrc wave=pink-noise samplesperbuffer=480 num-buffers=500 ! audio/x-raw,rate=48000 ! {chain} ! fakesink"
+        "audiotestsrc wave=pink-noise samplesperbuffer=480 num-buffers=500 \
+         ! audio/x-raw,rate=48000 ! {chain} ! fakesink"
     );
     let before_mb = resident_mb();
     let pipelines: Vec<gst::Pipeline> =
@@ -74,9 +75,8 @@ fn crowd(chain: &str) {
 fn main() {
     gst::init().unwrap();
     gstspeechacoustics::plugin_register_static().unwrap();
-    println!(
-        "| Chain | Hours | Resident MB | Worst timestamp error, ns | SNR of the last minute, dB | T60, s |\n|---|---|---|---|---|---|"
-    );
+    println!("| Chain | Hours | Resident MB | Worst timestamp error, ns | SNR of the last minute, dB | T60, s |");
+    println!("|---|---|---|---|---|---|");
     CHAINS.into_iter().for_each(day);
     crowd(CHAINS[0]);
 }

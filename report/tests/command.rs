@@ -105,7 +105,8 @@ fn bad_files_name_their_cause_and_the_others_still_run() {
 fn finds_the_sound_beside_a_video_and_gives_no_verdict_without_speech() {
     let folder = recordings();
     launch(format!(
-        "videotestsrc num-buffers=150 ! video/x-raw,width=32,height=32 ! jpegenc ! matroskamux name=mux ! filesink location={:?} \
+        "videotestsrc num-buffers=150 ! video/x-raw,width=32,height=32 ! jpegenc \
+         ! matroskamux name=mux ! filesink location={:?} \
          audiotestsrc wave=pink-noise num-buffers=100 ! audio/x-raw,channels=2 ! mux.",
         folder.path().join("film.mkv")
     ));

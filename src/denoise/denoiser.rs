@@ -1,12 +1,10 @@
 //! Turns a stream of samples into frames and back, with no sample lost or moved.
 
 use super::engine::Engine;
-use super::{Audio, AudioMut, Config, Control, Error, Sample};
+use super::{Audio, AudioMut, Config, Control, Error, HOPS_PER_SECOND, Sample};
 use crate::dsp::audio::check_format;
 use crate::dsp::framing::{Framer, hop_for};
 use crate::dsp::simd::*;
-
-const HOPS_PER_SECOND: u32 = 100;
 
 /// A streaming denoiser for samples of type `T`.
 ///

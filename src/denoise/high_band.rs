@@ -4,11 +4,11 @@
 //! from its own noise tracker, which removes steady noise. The gain just under 8 kHz then gates
 //! them all, which removes the clicks and clatter that the estimator has recognised.
 
+use super::HOP_S;
 use crate::dsp::lpc::MAX_BINS;
 use crate::dsp::noise::NoiseTracker;
 use crate::dsp::simd::*;
 
-const HOP_S: f32 = 0.01;
 /// The bins from 4.8 to 8 kHz set the gate.
 const GATE_BINS: usize = 64;
 /// The gate is fully open once their mean gain reaches this.

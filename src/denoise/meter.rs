@@ -1,5 +1,6 @@
 //! Measures the unweighted input, in the same way for every method.
 
+use super::HOP_S;
 use crate::dsp::noise::NoiseTracker;
 use crate::dsp::simd::*;
 
@@ -17,15 +18,26 @@ pub struct Levels {
     pub voice_probability: f32,
 }
 
-pub struct Meter(NoiseTracker);
+/// A tracker takes a room's reverberation for noise. So from a voice until this many hops after it,
+/// the level follows the tracker down at [`FALL_RATE`], and rises by at most 1 dB a second.
+const HANGOVER_HOPS: u32 = 25;
+const FALL_RATE: f32 = 0.15;
+const MAX_RISE: f32 = 1.0023;
+
+pub struct Meter {
+    tracker: NoiseTracker,
+    noise_power: Option<f32>,
+    hangover: u32,
+}
 
 impl Meter {
     pub fn new(bins: usize) -> Self {
-        Self(NoiseTracker::new(bins, 0.01))
+        Self { tracker: NoiseTracker::new(bins, HOP_S), noise_power: None, hangover: 0 }
     }
 
     pub fn reset(&mut self) {
-        self.0.reset();
+        self.tracker.reset();
+        self.noise_power = None;
     }
 
     /// The input's levels, from the `power` of its bins.
@@ -35,7 +47,13 @@ impl Meter {
         if input_power == 0.0 {
             return Levels::default();
         }
-        let noise_power = sum(simd, self.0.update(simd, power)) * NoiseTracker::BIAS;
+        let tracked = sum(simd, self.tracker.update(simd, power)) * NoiseTracker::BIAS;
+        self.hangover = if voice_probability > 0.5 { HANGOVER_HOPS } else { self.hangover.saturating_sub(1) };
+        let noise_power = match self.noise_power {
+            Some(last) if self.hangover > 0 => (last + FALL_RATE * (tracked - last)).min(last * MAX_RISE),
+            _ => tracked,
+        };
+        self.noise_power = Some(noise_power);
         Levels { input_power, noise_power, voice_probability, ..Levels::default() }
     }
 }

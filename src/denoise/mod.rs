@@ -33,6 +33,9 @@ pub use meter::Levels;
 
 pub use crate::dsp::audio::{Audio, AudioMut, Error, Sample};
 
+const HOPS_PER_SECOND: u32 = 100;
+const HOP_S: f32 = 1.0 / HOPS_PER_SECOND as f32;
+
 /// How the gains are found.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Method {

@@ -114,7 +114,9 @@ impl Analyzer {
         let (len, mut taken) = (input.len(channels), 0);
         while taken < len {
             taken += dispatch!(self.level, _ => {
-                self.framer.fill(len - taken, |channel, to| input.read((first + channel, channels), taken, to, T::to_f32))
+                self.framer.fill(len - taken, |channel, to| {
+                    input.read((first + channel, channels), taken, to, T::to_f32)
+                })
             });
             if self.framer.is_full() {
                 self.finish_frame();

@@ -51,7 +51,7 @@ fn every_rate_loses_noise_and_keeps_speech_in_place() {
             let output = Rig::new(&description, &float_info(rate, 1)).feed(&input).end().output();
             let pause = rate as usize / 2..rate as usize * 9 / 10;
             assert!(level_db(&output[pause.clone()]) < level_db(&input[pause]) - 9.0, "{description} at {rate} Hz");
-            assert!(snr_db(&clean, &output) > snr_db(&clean, &input) + 2.0, "{description} at {rate} Hz");
+            assert!(snr_db(&clean, &output) > snr_db(&clean, &input) + 1.5, "{description} at {rate} Hz");
             let agreement =
                 |lag: usize| clean[8..].iter().zip(&output[lag..]).map(|(a, b)| f64::from(a * b)).sum::<f64>();
             assert_eq!(

@@ -85,7 +85,8 @@ fn a_file_goes_through_both_elements_into_a_wav() {
     init();
     testkit::media::encode(&signal, RATE, "flacenc", &input).unwrap();
     let chain = format!(
-        "filesrc location={input:?} ! decodebin ! audioconvert ! t60analyzer ! lsfdenoise ! wavenc ! filesink location={output:?}"
+        "filesrc location={input:?} ! decodebin ! audioconvert ! t60analyzer ! lsfdenoise \
+         ! wavenc ! filesink location={output:?}"
     );
     let t60: f64 = Pipeline::new(&chain).play_to_end().last().unwrap().get("t60").unwrap();
     assert!((0.4..0.6).contains(&t60), "{t60}");
@@ -151,7 +152,8 @@ fn pausing_and_restarting_lose_nothing() {
 fn a_live_source_runs_with_the_denoisers_latency() {
     for chain in chains() {
         let pipeline = Pipeline::new(&format!(
-            "audiotestsrc is-live=true samplesperbuffer=160 num-buffers=20 ! {MONO} ! {chain} ! fakesink sync=true processing-deadline=0"
+            "audiotestsrc is-live=true samplesperbuffer=160 num-buffers=20 ! {MONO} ! {chain} \
+             ! fakesink sync=true processing-deadline=0"
         ));
         let after = pipeline.watch("last", "src");
         pipeline.play_to_end();
@@ -166,9 +168,11 @@ fn a_live_source_runs_with_the_denoisers_latency() {
 fn sound_stays_beside_its_picture_in_a_muxer() {
     for chain in chains() {
         let pipeline = Pipeline::new(&format!(
-            "videotestsrc num-buffers=50 ! video/x-raw,format=I420,width=16,height=16,framerate=25/1 ! matroskamux name=mux streamable=true \
-             ! matroskademux name=demux {SOURCE} num-buffers=128 ! {MONO} ! {chain} ! mux. \
-             demux.video_0 ! queue ! fakesink name=video async=false demux.audio_0 ! queue ! fakesink name=audio async=false"
+            "videotestsrc num-buffers=50 ! video/x-raw,format=I420,width=16,height=16,framerate=25/1 \
+             ! matroskamux name=mux streamable=true ! matroskademux name=demux \
+             {SOURCE} num-buffers=128 ! {MONO} ! {chain} ! mux. \
+             demux.video_0 ! queue ! fakesink name=video async=false \
+             demux.audio_0 ! queue ! fakesink name=audio async=false"
         ));
         let (video, audio) = (pipeline.watch("video", "sink"), pipeline.watch("audio", "sink"));
         pipeline.play_to_end();
@@ -181,15 +185,17 @@ fn sound_stays_beside_its_picture_in_a_muxer() {
 fn lost_packets_behind_a_jitter_buffer_leave_holes_where_they_were() {
     for (chain, do_lost) in chains().into_iter().zip([true, true, false, false].into_iter().cycle()) {
         let receiver = Pipeline::new(&format!(
-            "udpsrc name=source address=127.0.0.1 port=0 num-buffers=45 caps=application/x-rtp,media=audio,clock-rate=16000,encoding-name=L16,channels=1 \
-             ! rtpjitterbuffer latency=200 mode=none do-lost={do_lost} ! rtpL16depay ! audioconvert ! {chain} ! fakesink async=false"
+            "udpsrc name=source address=127.0.0.1 port=0 num-buffers=45 \
+             caps=application/x-rtp,media=audio,clock-rate=16000,encoding-name=L16,channels=1 \
+             ! rtpjitterbuffer latency=200 mode=none do-lost={do_lost} ! rtpL16depay ! audioconvert \
+             ! {chain} ! fakesink async=false"
         ));
         let (before, after) = (receiver.watch("first", "sink"), receiver.watch("last", "src"));
         receiver.change_to(State::Playing);
         let port: i32 = receiver.0.by_name("source").unwrap().property("port");
         let sender = Pipeline::new(&format!(
-            "audiotestsrc wave=pink-noise samplesperbuffer=240 num-buffers=50 ! {MONO} ! audioconvert ! rtpL16pay ! identity name=network \
-             ! udpsink host=127.0.0.1 port={port}"
+            "audiotestsrc wave=pink-noise samplesperbuffer=240 num-buffers=50 ! {MONO} ! audioconvert ! rtpL16pay \
+             ! identity name=network ! udpsink host=127.0.0.1 port={port}"
         ));
         sender.0.by_name("network").unwrap().static_pad("src").unwrap().add_probe(
             gst::PadProbeType::BUFFER,

@@ -6,13 +6,14 @@ from pathlib import Path
 import numpy as np
 import soundfile
 
-from tools.signals import basics, microphone, noises
-from tools.signals.basics import RATE, Signal, load
+from tools.signals import basics, microphone
+from tools.signals.basics import RATE, Random, Signal, load
 from tools.training.sources import VALIDATION_SHARE
 
 from .scores import TELEPHONE_RATE
 
 PAIRS = 30
+KEYS_PER_SECOND = 10
 CLATTER = ["speech-commands-background/doing_the_dishes", "ms-snsd/ShuttingDoor_6", "esc-10/clock-tick"]
 
 
@@ -23,15 +24,24 @@ def real_noises(corpus: Path) -> dict[str, Signal]:
     return {path.stem: load(path) for path in sorted(corpus.glob("rooms/noise/*"))} | {"demand": np.concatenate(demand)}
 
 
+def _typing(random: Random, keys: list[Signal], length: int) -> Signal:
+    track = np.zeros(length, np.float32)
+    for start in random.integers(length, size=KEYS_PER_SECOND * length // RATE):
+        basics.add_at(track, int(start), keys[random.integers(len(keys))])
+    return track
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", type=Path)
+    parser.add_argument("keys", type=Path, help="a folder of recorded keystrokes, one in each WAV file")
     parser.add_argument("out", type=Path)
     options = parser.parse_args()
     corpus, random = options.corpus, np.random.default_rng(2027)
     talkers = [load(path) for path in sorted(corpus.glob("voicebank/clean/*"))[::6]]
     talkers += [np.pad(load(path), (RATE // 2, 0))[: 6 * RATE] for path in sorted(corpus.glob("rooms/speech/*"))[::2]]
     real = real_noises(corpus)
+    keys = [load(path) for path in sorted(options.keys.glob("*.wav"))]
     responses = sorted(corpus.glob("rooms/rir/*"))
     # The corpus has no clatter for testing, so this is the end of each recording, which training leaves out.
     clatter = [
@@ -39,13 +49,15 @@ def main() -> None:
         for whole in (load(corpus / f"train/noise/{name}.opus") for name in CLATTER)
     ]
 
-    for condition in ["telephone", "babble", "clatter", "reverberant", "0dB"]:
+    for condition in ["telephone", "babble", "keyboard", "clatter", "reverberant", "0dB"]:
         for index, clean in enumerate(talkers[:PAIRS]):
             noise, rate = list(real.values())[index % len(real)], RATE
             if condition == "babble":
                 noise = real["babble"]
+            elif condition == "keyboard":
+                noise = _typing(random, keys, len(clean))
             elif condition == "clatter":
-                noise = noises.keyboard(random, len(clean)) if index % 2 else clatter[index // 2 % len(clatter)]
+                noise = clatter[index // 3 % len(clatter)]
             elif condition == "reverberant":
                 clean = basics.convolved(clean, load(responses[random.integers(len(responses))]))
             snr_db = 0 if condition == "0dB" else (5, 10, 15)[index % 3]

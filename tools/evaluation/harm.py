@@ -8,6 +8,7 @@ from scipy import signal
 
 from tools.signals import basics, tones
 from tools.signals.basics import RATE, Signal, load
+from tools.signals.music import music
 
 from . import elements
 from .elements import print_header, print_row
@@ -40,12 +41,20 @@ def _clean_speech(chain: str, path: Path) -> tuple[float, float, float]:
     return quality(clean, output)["PESQ"], changes[:5].mean(), _changes(chain, clean[start:], 25)[1][:5].mean()
 
 
-def _wanted(chain: str, kind: str, seed: int) -> tuple[float, float]:
+def _wanted(chain: str, sound: Signal) -> tuple[float, float]:
     """The median change of level, and the share of frames that lose more than 6 dB."""
-    random = np.random.default_rng(10_000 + seed)
-    sound = 0.05 * basics.normalized(getattr(tones, kind)(random, 10 * RATE))
-    changes = _changes(chain, sound + 1e-4 * basics.white(random, len(sound)), 25)[1]
+    hiss = 1e-4 * basics.white(np.random.default_rng(0), len(sound))
+    changes = _changes(chain, 0.05 * basics.normalized(sound) + hiss, 25)[1]
     return float(np.median(changes)), float(np.mean(changes < -6))
+
+
+def _wanted_sounds(folders: list[Path]) -> dict[str, list[Signal]]:
+    random = np.random.default_rng(10_000)
+    makers = (music, tones.singing, tones.laughter)
+    generated = {f"Generated {make.__name__}": [make(random, 10 * RATE) for _ in range(20)] for make in makers}
+    return generated | {
+        f"Recorded {folder.name}": [load(path)[: 60 * RATE] for path in sorted(folder.iterdir())] for folder in folders
+    }
 
 
 def _high_band(chain: str, path: Path) -> Signal:
@@ -82,19 +91,16 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="clean/NAME and noisy/NAME, at 48 kHz")
     parser.add_argument("--element", default="lsfdenoise")
+    parser.add_argument("--wanted", type=Path, nargs="+", default=[], help="folders of sounds that should be kept")
     options = parser.parse_args()
     jobs = [(options.element, path) for path in sorted(options.folder.glob("clean/*"))]
     print_header("Check", options.element)
     score, onset, at_once = np.mean(elements.in_parallel(_clean_speech, jobs), 0)
     print_row("Clean speech: PESQ", score)
     print_row("Clean speech: first 100 ms, after a pause / from sample 0", f"{onset:+.1f} / {at_once:+.1f} dB")
-    for kind in ["music", "singing", "laughter"]:
-        change, chopped = np.mean(
-            elements.in_parallel(_wanted, ((options.element, kind, seed) for seed in range(20))), 0
-        )
-        print_row(
-            f"Generated {kind}: median change; frames that lose over 6 dB", f"{change:+.1f} dB; {100 * chopped:.1f} %"
-        )
+    for kind, sounds in _wanted_sounds(options.wanted).items():
+        change, chopped = np.mean(elements.in_parallel(_wanted, ((options.element, sound) for sound in sounds)), 0)
+        print_row(f"{kind}: median change; frames that lose over 6 dB", f"{change:+.1f} dB; {100 * chopped:.1f} %")
     speech, kept, noise, left = np.sum(elements.in_parallel(_high_band, jobs), 0)
     print_row(
         "Above 8 kHz: change of the speech / of hiss in pauses",

@@ -33,7 +33,8 @@ def swell(length: int, attack_s: float, release_s: float) -> Signal:
 
 
 def vibrato(random: Random, length: int, depth: float) -> Signal:
-    return depth * np.sin(np.arange(length, dtype=np.float32) * (2 * np.pi * random.uniform(4.5, 7) / RATE))
+    step = 2 * np.pi * random.uniform(4.5, 7) / RATE
+    return np.asarray(depth * np.sin(np.arange(length, dtype=np.float32) * step))
 
 
 def _vowel(random: Random, hertz: Signal, breath: float) -> Signal:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tools.signals import basics, microphone, tones
-from tools.signals.basics import Signal
+from tools.signals.basics import RATE, Signal
 
 from . import bridge
 from .perceptual import LEVEL_BAND
@@ -26,18 +26,32 @@ class Mixture:
 
 
 def _snr_db(sources: Sources, is_speech: bool) -> float:
-    if sources.random.random() < (0.12 if is_speech else 0.6):
+    if sources.random.random() < (0.12 if is_speech else 0.75):
         return sources.random.uniform(25, 70)
-    return sources.random.triangular(-7, 5, 28) if is_speech else sources.random.uniform(8, 25)
+    return sources.random.triangular(-7, 5, 28) if is_speech else sources.random.uniform(12, 25)
+
+
+def _produced_music(sources: Sources, length: int) -> Signal:
+    """Records are denser than one generated piece: they have more layers, a singer, and a hall."""
+    random = sources.random
+    track = basics.normalized(sources.music(length))
+    for _ in range(random.choice([0, 0, 1, 2])):
+        track += basics.normalized(sources.music(length)) * basics.amplitude(random.uniform(-10, 0))
+    if random.random() < 0.2:
+        track += basics.normalized(tones.singing(random, length)) * basics.amplitude(random.uniform(-6, 6))
+    if random.random() < 0.4:
+        hall = basics.white(random, 2 * RATE) * basics.decay(2 * RATE, basics.log_uniform(random, 0.7, 4))
+        track += basics.normalized(basics.convolved(track, hall)) * basics.amplitude(random.uniform(-10, 10))
+    return track
 
 
 def mixture(sources: Sources, length: int) -> Mixture:
     random = sources.random
-    kind = random.choice(["speech", "music", "singing", "laughter"], p=[0.895, 0.055, 0.035, 0.015])
+    kind = random.choice(["speech", "music", "singing", "laughter"], p=[0.855, 0.1, 0.03, 0.015])
     if kind == "speech":
         clean = sources.speech(length, 0.15)
     elif kind == "music":
-        clean = sources.music(length)
+        clean = _produced_music(sources, length)
     else:
         clean = (tones.singing if kind == "singing" else tones.laughter)(random, length)
     if random.random() < (0.2 if kind == "speech" else 0.6):

@@ -58,14 +58,15 @@ def _audible(density: Array, factor: float = 1) -> Array:
 
 def _loudness(density: Array) -> Array:
     """Zwicker's law."""
-    return 0.1866 * (2 * _THRESHOLD) ** 0.23 * jnp.maximum((0.5 + 0.5 * density / _THRESHOLD) ** 0.23 - 1, 0)
+    excess = jnp.maximum((0.5 + 0.5 * density / _THRESHOLD) ** 0.23 - 1, 0)
+    return jnp.multiply(0.1866 * (2 * _THRESHOLD) ** 0.23, excess)
 
 
 def disturbance(clean: Array, estimate: Array) -> Array:
     """For each stream, about what PESQ would take off its raw score of 4.5."""
 
     def density(power: Array) -> Array:
-        bands = power @ (_TO_BARK * _LISTENING_POWER)
+        bands: Array = power @ (_TO_BARK * _LISTENING_POWER)
         # Two frames are about as long as one of PESQ's.
         return 0.5 * (bands + jnp.concatenate([bands[:1], bands[:-1]]))
 

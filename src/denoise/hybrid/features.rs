@@ -5,6 +5,7 @@
 
 use super::bands::{self, BANDS};
 use super::pitch::{PITCH_BINS, PitchTracker};
+use crate::denoise::HOP_S;
 use crate::denoise::lsf::tracker::LsfTracker;
 use crate::dsp::lpc::{MAX_BINS, MAX_ORDER};
 use crate::dsp::noise::NoiseTracker;
@@ -22,7 +23,6 @@ pub const INPUTS: usize = SCALARS + LANES;
 /// Cues for each bin: SNR, smoothed SNR, power over the LPC envelope, and the pitch comb.
 pub const CUES: usize = 4;
 
-const HOP_S: f32 = 0.01;
 /// The running level forgets in 1.5 s.
 const LEVEL_RATE: f32 = HOP_S / 1.5;
 /// Weight of the newest frame in the smoothed SNR.

@@ -20,6 +20,8 @@ const MIN_GAIN: f32 = 1e-6;
 /// Voice is as likely as not when the magnitudes lie this far above the noise on average.
 const VOICE_EXCESS: f32 = 0.4;
 const VOICE_STEEPNESS: f32 = 12.0;
+/// A nasal or a stop lifts few LSFs, so the probability falls no faster than this.
+const VOICE_HOLD: f32 = 0.93;
 /// For this long the mixture may have heard nothing but speech, and taken it for the noise.
 const START_FRAMES: u32 = 60;
 /// So in that time a frame that holds a voice counts as this much higher above the noise.
@@ -31,18 +33,25 @@ pub struct Wiener {
     listener: Hybrid,
     frames: u32,
     gains: Aligned<MAX_BINS>,
+    voice: f32,
 }
 
 impl Wiener {
     /// Models the first `bins` bins.
     pub fn new(bins: usize) -> Self {
-        Self { tracker: LsfTracker::new(bins), listener: Hybrid::default(), frames: 0, gains: Aligned::default() }
+        Self {
+            tracker: LsfTracker::new(bins),
+            listener: Hybrid::default(),
+            frames: 0,
+            gains: Aligned::default(),
+            voice: 0.0,
+        }
     }
 
     pub fn reset(&mut self) {
         self.tracker.reset();
         self.listener.reset();
-        (self.frames, self.gains) = Default::default();
+        (self.frames, self.gains, self.voice) = Default::default();
     }
 
     /// Sets `gains` for a frame's `power`, and returns the probability of voice.
@@ -68,7 +77,8 @@ impl Wiener {
         self.gains.0 = *gains;
 
         let excess = above_noise.max(0.0).as_slice()[..positions.len()].iter().sum::<f32>() / positions.len() as f32;
-        sigmoid(splat(simd, VOICE_STEEPNESS * (excess - VOICE_EXCESS)))[0]
+        self.voice = sigmoid(splat(simd, VOICE_STEEPNESS * (excess - VOICE_EXCESS)))[0].max(VOICE_HOLD * self.voice);
+        self.voice
     }
 }
 

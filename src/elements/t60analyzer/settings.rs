@@ -70,7 +70,10 @@ impl Settings {
                 .build(),
             glib::ParamSpecUInt64::builder("window")
                 .nick("Window")
-                .blurb("Speech that the estimate remembers, in nanoseconds; silence does not count (at least 2 s is used; 0 = the whole stream)")
+                .blurb(
+                    "Speech that the estimate remembers, in nanoseconds; silence does not count \
+                     (at least 2 s is used; 0 = the whole stream)",
+                )
                 .default_value(default.window_ns)
                 .mutable_playing()
                 .build(),

@@ -150,7 +150,9 @@ mod tests {
                 let exact = (std::f64::consts::FRAC_PI_4 * v).sqrt() / posterior
                     * (-v / 2.0).exp()
                     * ((1.0 + v) * bessel(0, v / 2.0) + v * bessel(1, v / 2.0));
-                let gain = dispatch!(Level::new(), simd => amplitude_gain(splat(simd, prior as f32), splat(simd, posterior as f32))[0]);
+                let gain = dispatch!(Level::new(), simd => {
+                    amplitude_gain(splat(simd, prior as f32), splat(simd, posterior as f32))[0]
+                });
                 assert!((f64::from(gain) / exact - 1.0).abs() < 0.005, "{prior} {posterior}: {gain} for {exact}");
             }
         }

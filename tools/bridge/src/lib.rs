@@ -54,7 +54,9 @@ pub extern "C" fn denoiser_rows(mut noisy: Array, mut clean: Array, mut rows: Ar
             let features = extractor.update(simd, &power);
             let (inputs, rest) = rows.next().expect("a row for each hop").split_at_mut(hybrid::INPUTS);
             inputs.copy_from_slice(&*features.inputs);
-            let [cues @ .., magnitude, in_phase, quadrature] = rest.as_chunks_mut::<MAX_BINS>().0 else { unreachable!() };
+            let [cues @ .., magnitude, in_phase, quadrature] = rest.as_chunks_mut::<MAX_BINS>().0 else {
+                unreachable!()
+            };
             cues.iter_mut().zip(&features.cues).for_each(|(to, cue)| *to = cue.0);
             let (noisy, clean) = (&spectra[0].bins[..MAX_BINS], &spectra[1].bins[..MAX_BINS]);
             for k in 0..MAX_BINS {
