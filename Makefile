@@ -30,7 +30,8 @@ $(PLUGIN) $(REPORT) &: $(SOURCES)
 
 demo:
 	@packaging/prerequisites.sh demo
-	$(CARGO) run --release --locked --example demo -- $${INPUT:+"$$INPUT"}
+	$(CARGO) build $(BUILD) --example demo
+	$(TARGET)/release/examples/demo $${INPUT:+"$$INPUT"}
 
 test:
 	@packaging/prerequisites.sh test
@@ -59,16 +60,16 @@ deb: all
 
 bench:
 	@packaging/prerequisites.sh bench
-	$(CARGO) bench --locked --bench elements -- $(ARGS)
+	$(CARGO) bench --locked --workspace --bench elements -- $(ARGS)
 
 soak:
 	@packaging/prerequisites.sh demo
-	$(CARGO) bench --locked --bench soak
+	$(CARGO) bench --locked --workspace --bench soak
 
 # What the evaluations need: Python's packages, and this plugin and `audiornnoise` in target/plugins.
 tools: $(VENV)/ready $(PLUGIN)
 	@packaging/prerequisites.sh bench
-	$(CARGO) build --release --manifest-path tools/peers/Cargo.toml --target-dir $(TARGET)/peers --package gst-plugin-audiofx
+	$(CARGO) build --release --locked --manifest-path tools/peers/Cargo.toml --target-dir $(TARGET)/peers --package gst-plugin-audiofx
 	mkdir -p target/plugins
 	ln -sf $(abspath $(PLUGIN) $(TARGET)/peers/release/libgstrsaudiofx.so) target/plugins/
 

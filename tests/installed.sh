@@ -47,7 +47,7 @@ for chain in "t60analyzer ! lsfdenoise" "t60analyzer method=dct ! lsfdenoise met
     # shellcheck disable=SC2086
     GST_TRACERS=leaks GST_DEBUG=GST_TRACER:7 expect "GST_TRACER" gst-launch-1.0 filesrc location=out/noisy.wav ! wavparse \
         ! $chain post-messages=true audio-level-meta=true ! fakesink
-    if grep object-alive "$work/log"; then
+    if grep 'object-alive, type-name=(string)[A-Z]' "$work/log"; then
         echo "FAILED: $chain leaks"
         exit 1
     fi

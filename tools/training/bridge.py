@@ -26,7 +26,7 @@ class _Array(ctypes.Structure):
 
 @cache
 def _library() -> ctypes.CDLL:
-    subprocess.run(["cargo", "build", "--quiet", "--release", "--package", "training-bridge"], cwd=ROOT, check=True)
+    subprocess.run(["cargo", "build", "--quiet", "--release", "--workspace", "--lib"], cwd=ROOT, check=True)
     return ctypes.CDLL(str(ROOT / "target/release/libtraining_bridge.so"))
 
 
