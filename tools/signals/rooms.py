@@ -41,8 +41,8 @@ def measure_t60(response: Signal) -> Signal:
 def _octave_times(random: Random, t60_s: float) -> Signal:
     octaves = np.arange(7) - 3.0
     shape = (
-        random.normal(-0.04, 0.09) * octaves
-        + random.normal(-0.012, 0.018) * octaves**2
+        random.normal(-0.025, 0.09) * octaves
+        + random.normal(-0.007, 0.018) * octaves**2
         + np.cumsum(random.normal(0, 0.07, 7))
         + random.normal(0, 0.07, 7) * (1 + (octaves < -1))
     )
@@ -63,7 +63,7 @@ def random_room(random: Random, t60_s: float | None = None) -> Room:
     """Mostly everyday rooms, with a share of everything from a booth to a cathedral."""
     if t60_s is None:
         everyday = float(np.clip(random.lognormal(np.log(0.55), 0.6), 0.08, 4))
-        t60_s = everyday if random.random() < 0.85 else log_uniform(random, 0.05, 9)
+        t60_s = everyday if random.random() < 0.89 else log_uniform(random, 0.05, 9)
     times = _octave_times(random, t60_s)
     length = fft.next_fast_len(int(RATE * min(0.08 + times.max(), 5)), real=True)
     spectrum = fft.rfft(_reflections(random, length, t60_s))
@@ -80,7 +80,7 @@ def random_room(random: Random, t60_s: float | None = None) -> Room:
         power = sum((gain * decay(length, time * ratio)) ** 2 for gain, ratio in [(1, 1), early, late])
         tail += band * np.sqrt(power)
 
-    direct_db = random.uniform(-12, 20) if random.random() < 0.4 else random.normal(9 - 4 * np.log(t60_s / 0.5), 5)
+    direct_db = random.uniform(-12, 20) if random.random() < 0.25 else random.normal(9 - 4 * np.log(t60_s / 0.5), 5)
     response = tail * (amplitude(-direct_db) / np.sqrt(np.sum(tail**2)))
     # A desk or the floor, close behind the direct sound.
     for _ in range(random.integers(3)):

@@ -49,7 +49,9 @@ def _vowel(random: Random, hertz: Signal, breath: float) -> Signal:
 
     length = len(hertz)
     jitter = wander(random, length, 60) * log_uniform(random, 0.001, 0.008)
-    voiced = oscillator(random, hertz * (1 + jitter), tract(np.arange(1, 90) * hertz.mean()))
+    voiced = oscillator(
+        random, hertz * (1 + jitter), tract(np.arange(1, 90) * hertz.mean()) * random.lognormal(0, 0.4, 89)
+    )
     air = filtered(white(random, fft.next_fast_len(length, real=True)), lambda at: tract(at) * at / (at + 1000))
     shimmer = 1 + 0.1 * wander(random, length, 6)
     return (normalized(voiced) + breath * normalized(air[:length])) * shimmer
@@ -57,14 +59,13 @@ def _vowel(random: Random, hertz: Signal, breath: float) -> Signal:
 
 def singing(random: Random, length: int) -> Signal:
     """Sung notes and held vowels."""
-    pitch, depth = log_uniform(random, 90, 450), random.choice([0, 0.005, 0.02, 0.04])
+    pitch, depth = log_uniform(random, 90, 900), random.choice([0, 0.005, 0.02, 0.04, 0.06])
     track = np.zeros(length, np.float32)
-    start = int(random.uniform(0, 0.5) * RATE)
+    start = int(max(0, random.uniform(-0.4, 0.5)) * RATE)
     while start < length:
         held = int(log_uniform(random, 0.3, 5) * RATE)
-        bend = (
-            vibrato(random, held, depth) + 0.008 * wander(random, held, 3) + random.normal(0, 0.08) * decay(held, 0.4)
-        )
+        glide = random.normal(0, 0.15) * decay(held, log_uniform(random, 0.2, 4))
+        bend = vibrato(random, held, depth) + 0.008 * wander(random, held, 3) + glide
         note = _vowel(random, pitch * np.exp(random.normal(0, 0.2) + bend), log_uniform(random, 0.01, 0.15))
         add_at(track, start, note * swell(held, log_uniform(random, 0.02, 0.3), 0.08))
         start += held + int(RATE * (random.uniform(0.2, 0.8) if random.random() < 0.4 else -0.05))
@@ -73,12 +74,16 @@ def singing(random: Random, length: int) -> Signal:
 
 def laughter(random: Random, length: int) -> Signal:
     track = np.zeros(length, np.float32)
-    start = int(random.uniform(0, 0.5) * RATE)
+    start, pitch = int(max(0, random.uniform(-0.4, 0.5)) * RATE), log_uniform(random, 130, 850)
     while start < length:
-        period, calls = int(RATE / random.uniform(4, 6.5)), int(random.integers(3, 10))
+        period, calls = int(RATE / random.uniform(3.5, 7)), int(random.integers(3, 10))
         phase = np.arange(period * calls, dtype=np.float32) / period
-        hertz = log_uniform(random, 160, 500) * np.exp(-0.03 * phase + 0.15 * np.sin(np.pi * (phase % 1)))
-        pulses = np.sin(np.pi * (phase % 1)) ** 4 + 0.04
-        add_at(track, start, _vowel(random, hertz, log_uniform(random, 0.1, 1)) * pulses * np.exp(-0.12 * phase))
+        arch = np.sin(np.pi * (phase % 1) ** random.uniform(0.4, 1)).clip(0)
+        contour = random.normal(-0.03, 0.03) * phase + random.uniform(0, 0.25) * arch
+        hertz = pitch * np.exp(random.normal(0, 0.15) + contour + 0.03 * wander(random, len(phase), 15))
+        pulses = (arch ** random.uniform(2, 10) + 0.02) * np.exp(-random.uniform(0, 0.4) * phase)
+        # Breath goes on between the calls.
+        breath = _vowel(random, hertz, 30) * (log_uniform(random, 0.02, 0.25) / 30) * np.exp(-0.2 * phase)
+        add_at(track, start, _vowel(random, hertz, log_uniform(random, 0.05, 1)) * pulses + breath)
         start += len(phase) + int(random.uniform(0.3, 1.2) * RATE)
     return track

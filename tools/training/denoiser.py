@@ -97,7 +97,7 @@ class Denoiser:
         return (
             100 * spectral
             + 0.08 * error_db.mean()
-            + 0.45 * perceptual.disturbance(clean, estimate**2).mean()
+            + 0.7 * perceptual.disturbance(clean, estimate**2).mean()
             + 2 * perceptual.unintelligibility(clean, estimate**2, labels[..., 1])
             + 0.1 * optax.sigmoid_binary_cross_entropy(voice, labels[..., 2]).mean()
         ), states
@@ -121,7 +121,7 @@ class Denoiser:
 
 
 if __name__ == "__main__":
-    parser = loop.parser(__doc__, "denoiser", 36_000, "src/denoise/hybrid")
+    parser = loop.parser(__doc__, "denoiser", 50_000, "src/denoise/hybrid")
     parser.add_argument("--without-lsf", action="store_true", help="to measure what the LSF analysis adds")
     options = parser.parse_args()
     loop.train(Denoiser(options), options)

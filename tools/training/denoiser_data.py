@@ -26,7 +26,7 @@ class Mixture:
 
 
 def _snr_db(sources: Sources, is_speech: bool) -> float:
-    if sources.random.random() < (0.12 if is_speech else 0.75):
+    if sources.random.random() < (0.15 if is_speech else 0.75):
         return sources.random.uniform(25, 70)
     return sources.random.triangular(-7, 5, 28) if is_speech else sources.random.uniform(12, 25)
 
@@ -47,11 +47,13 @@ def _produced_music(sources: Sources, length: int) -> Signal:
 
 def mixture(sources: Sources, length: int) -> Mixture:
     random = sources.random
-    kind = random.choice(["speech", "music", "singing", "laughter"], p=[0.855, 0.1, 0.03, 0.015])
+    kind = random.choice(["speech", "music", "high voice", "singing", "laughter"], p=[0.83, 0.08, 0.025, 0.035, 0.03])
     if kind == "speech":
         clean = sources.speech(length, 0.15)
     elif kind == "music":
         clean = _produced_music(sources, length)
+    elif kind == "high voice":
+        clean = sources.high_voice(length)
     else:
         clean = (tones.singing if kind == "singing" else tones.laughter)(random, length)
     if random.random() < (0.2 if kind == "speech" else 0.6):

@@ -24,7 +24,7 @@ SYNTHETIC_SHARE = 0.03
 VALIDATION_STRIDE = 10
 VALIDATION_SHARE = 0.12
 # Voices are wanted sound, so recordings that resemble singing or laughter are no noise to learn from.
-NOT_NOISE = ("baby-cry",)
+NOT_NOISE = ("baby-cry", "rooster")
 # These stand for more of daily life than their length says.
 COMMON_NOISE = ("city", "coffee-shop", "train", "Babble_4", "AirConditioner_6", "doing_the_dishes")
 
@@ -123,6 +123,10 @@ class Sources:
             start += len(piece) + int(basics.log_uniform(random, 0.2, 1.4) * RATE)
         return track if np.sum(track**2) > 0.3 * np.sum(samples**2) else samples
 
+    def high_voice(self, length: int) -> Signal:
+        """A talker sped up to the pitch of a child, or of a squeal."""
+        return self._varied(self._talker(), length, basics.log_uniform(self.random, 1.25, 2.6), 4, 0)
+
     def music(self, length: int) -> Signal:
         return self._varied(self._music.draw(), length, self.random.uniform(0.8, 1.25), 3, 0)
 
@@ -171,7 +175,7 @@ class Sources:
         track = np.zeros(length, np.float32)
         for layer in range(self.random.choice([1, 2, 3], p=[0.4, 0.4, 0.2])):
             clip = excerpt(self.random, self._noise_clips.draw(), length)
-            if self.random.random() < 0.05:
+            if self.random.random() < 0.07:
                 clip = noises.switched(self.random, clip)
             track += clip * amplitude(self.random.uniform(-18, 0) if layer else 0)
         return track

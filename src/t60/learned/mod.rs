@@ -103,7 +103,8 @@ fn thirds(octaves: &[Option<Belief>; OCTAVES]) -> impl Iterator<Item = Band> {
         let (octave, third) = ((number + 1 - LOWEST_CENTRE) / 3, (number + 1 - LOWEST_CENTRE) % 3);
         let own = octaves[octave]?;
         let next = octaves.get((octave + third).wrapping_sub(1)).copied().flatten().unwrap_or(own);
-        Some(Band { centre_hz: centre_hz(number), t60_s: f64::from((own.mean + (next.mean - own.mean) / 3.0).exp()) })
+        let t60_s = own.expected_s() * (next.expected_s() / own.expected_s()).cbrt();
+        Some(Band { centre_hz: centre_hz(number), t60_s: t60_s.into() })
     })
 }
 
@@ -113,7 +114,7 @@ mod tests {
 
     #[test]
     fn thirds_lie_between_known_octaves_and_skip_the_others() {
-        let known = |t60_s: f32| Some(Belief { mean: t60_s.ln(), deviation: 0.1 });
+        let known = |t60_s: f32| Some(Belief { mean: t60_s.ln(), deviation: 0.0 });
         let octaves = [known(8.0), known(1.0), None, None, None, None, known(0.5)];
         let bands: Vec<_> =
             thirds(&octaves).map(|band| (band.centre_hz.round(), (band.t60_s * 100.0).round() / 100.0)).collect();
