@@ -15,8 +15,8 @@ pub struct Denoiser<T> {
     channels: usize,
     framer: Framer<T>,
     engine: Engine,
-    /// One channel's finished hop.
-    finished: Vec<T>,
+    /// Each channel's finished hop.
+    finished: Vec<Vec<T>>,
 }
 
 impl<T: Sample> Denoiser<T> {
@@ -30,7 +30,7 @@ impl<T: Sample> Denoiser<T> {
             channels: config.channels,
             framer: Framer::new(hop, config.channels),
             engine: Engine::new(config, hop),
-            finished: vec![T::default(); hop],
+            finished: vec![vec![T::default(); hop]; config.channels],
         })
     }
 
@@ -112,28 +112,23 @@ impl<T: Sample> Denoiser<T> {
         let len = if self.framer.has_history() { len } else { 0 };
         let attenuation_db = control.max_attenuation_db(position);
         let wants_levels = control.wants_levels();
-        let mut output_energy = 0.0;
         let levels = dispatch!(self.level, simd => {
             let levels = self.engine.analyze(simd, &self.framer, attenuation_db, wants_levels);
-            for (channel, frame) in self.framer.frames().enumerate() {
-                let samples = match self.engine.synthesize(simd, channel, frame) {
-                    Some(filtered) => {
-                        for (to, from) in self.finished.iter_mut().zip(filtered) {
-                            *to = T::from_f32(*from);
-                        }
-                        &self.finished[..len]
-                    }
-                    None => &frame[..len],
-                };
-                output.write((channel, self.channels), position, samples);
-                if wants_levels {
-                    output_energy += energy(samples);
+            for (channel, (frame, finished)) in self.framer.frames().zip(&mut self.finished).enumerate() {
+                match self.engine.synthesize(simd, channel, frame) {
+                    Some(filtered) => finished.iter_mut().zip(filtered).for_each(|(to, from)| *to = T::from_f32(*from)),
+                    None => finished[..len].copy_from_slice(&frame[..len]),
                 }
             }
+            output.write(position, &self.finished, len);
             levels
         });
         if let Some(mut levels) = levels.filter(|_| len > 0) {
-            (levels.len, levels.output_power) = (len, output_energy / (len * self.channels) as f32);
+            let mut total = 0.0;
+            for finished in &self.finished {
+                total += dispatch!(self.level, _ => energy(&finished[..len]));
+            }
+            (levels.len, levels.output_power) = (len, total / (len * self.channels) as f32);
             control.levels(position, levels);
         }
         self.framer.advance();

@@ -135,11 +135,20 @@ impl<T: Copy> Audio<'_, T> {
             Self::Planar(planes) => (planes[channel], 0, 1),
         };
         let samples = &samples[from * stride..];
-        with_known_stride!(stride, channel, {
-            for (to, group) in to.iter_mut().zip(samples.chunks_exact(stride)) {
-                *to = convert(group[channel]);
-            }
-        });
+        // With mono and stereo as constants, the compiler vectorises the loop.
+        match (stride, channel) {
+            (1, _) => gather(samples, 1, 0, to, convert),
+            (2, 0) => gather(samples, 2, 0, to, convert),
+            (2, _) => gather(samples, 2, 1, to, convert),
+            _ => gather(samples, stride, channel, to, convert),
+        }
+    }
+}
+
+#[inline(always)]
+fn gather<T: Copy, U>(samples: &[T], stride: usize, channel: usize, to: &mut [U], convert: impl Fn(T) -> U) {
+    for (to, group) in to.iter_mut().zip(samples.chunks_exact(stride)) {
+        *to = convert(group[channel]);
     }
 }
 
@@ -153,40 +162,32 @@ pub enum AudioMut<'a, T> {
 }
 
 impl<T: Copy> AudioMut<'_, T> {
-    /// Writes `from` to one `channel` out of `channels`, starting at `to`.
+    /// Writes the first `len` samples of each of the `planes`, starting at `to`.
     #[inline(always)]
-    pub(crate) fn write(&mut self, (channel, channels): (usize, usize), to: usize, from: &[T]) {
-        let (samples, channel, stride) = match self {
-            Self::Interleaved(all) => (&mut **all, channel, channels),
-            Self::Planar(all) => {
-                let len = all.len() / channels;
-                (&mut all[channel * len..][..len], 0, 1)
+    pub(crate) fn write(&mut self, to: usize, planes: &[Vec<T>], len: usize) {
+        let channels = planes.len();
+        match (self, planes) {
+            (Self::Interleaved(all), [left, right]) => {
+                // Both at once, since strided stores do not vectorise.
+                for ((pair, left), right) in all.as_chunks_mut().0[to..][..len].iter_mut().zip(left).zip(right) {
+                    *pair = [*left, *right];
+                }
             }
-        };
-        let samples = &mut samples[to * stride..][..from.len() * stride];
-        with_known_stride!(stride, channel, {
-            for (group, from) in samples.chunks_exact_mut(stride).zip(from) {
-                group[channel] = *from;
+            (Self::Interleaved(all), [_, _, ..]) => {
+                for (channel, plane) in planes.iter().enumerate() {
+                    let groups = all[to * channels..][..len * channels].chunks_exact_mut(channels);
+                    groups.zip(plane).for_each(|(group, sample)| group[channel] = *sample);
+                }
             }
-        });
+            (Self::Interleaved(all) | Self::Planar(all), _) => {
+                let share = all.len() / channels;
+                for (channel, plane) in planes.iter().enumerate() {
+                    all[channel * share..][..share][to..][..len].copy_from_slice(&plane[..len]);
+                }
+            }
+        }
     }
 }
-
-/// Runs a strided loop with mono and stereo as constants, which lets the compiler vectorise them.
-macro_rules! with_known_stride {
-    ($stride:ident, $channel:ident, $body:block) => {
-        match ($stride, $channel) {
-            ($stride @ 1, _) => {
-                let $channel = 0;
-                $body
-            }
-            ($stride @ 2, $channel @ 0) => $body,
-            ($stride @ 2, $channel @ 1) => $body,
-            _ => $body,
-        }
-    };
-}
-use with_known_stride;
 
 #[cfg(test)]
 mod tests {
