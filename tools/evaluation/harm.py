@@ -26,17 +26,22 @@ def _levels(samples: Signal, rate: int = RATE) -> Signal:
     return _decibels(basics.frame_powers(samples, rate // 50))
 
 
+def _voice_levels(samples: Signal) -> Signal:
+    """Leaves out what lies under 100 Hz, since studio recordings rumble there even in pauses."""
+    return _levels(signal.sosfilt(signal.butter(4, 100, "highpass", fs=RATE, output="sos"), samples))
+
+
 def _changes(chain: str, clean: Signal, within_db: float) -> tuple[Signal, Signal]:
     """The output, and the change of level in each frame that is within `within_db` of the loudest."""
-    output, levels = elements.denoised(chain, clean, RATE), _levels(clean)
-    return output, (_levels(output) - levels)[levels > levels.max() - within_db]
+    output, levels = elements.denoised(chain, clean, RATE), _voice_levels(clean)
+    return output, (_voice_levels(output) - levels)[levels > levels.max() - within_db]
 
 
 def _clean_speech(chain: str, path: Path) -> tuple[float, float, float]:
     """PESQ, and the change of level in the first 100 ms of speech: after its pause, and cut to start at once."""
     clean = load(path)
     output, changes = _changes(chain, clean, 25)
-    levels = _levels(clean)
+    levels = _voice_levels(clean)
     start = int(np.argmax(levels > levels.max() - 25)) * (RATE // 50)
     return quality(clean, output)["PESQ"], changes[:5].mean(), _changes(chain, clean[start:], 25)[1][:5].mean()
 
@@ -75,7 +80,7 @@ def _high_band(chain: str, path: Path) -> Signal:
 def _voice(chain: str, path: Path) -> Signal:
     """For each 20 ms: the clean level under its peak and the probability of voice; then the noise level's error."""
     clean, noisy = load(path), load(path.parents[1] / "noisy" / path.name)
-    levels = _levels(signal.sosfilt(signal.butter(4, 100, "highpass", fs=RATE, output="sos"), clean))
+    levels = _voice_levels(clean)
     messages = elements.run(f"{chain} post-messages=true interval=20000000", noisy, RATE)[1][: len(levels)]
     noise = np.mean([10 ** (message["noise-level"] / 10) for message in messages])
     error = _decibels(noise / np.var(noisy - clean))

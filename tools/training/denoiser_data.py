@@ -77,7 +77,9 @@ def frames(mix: Mixture) -> tuple[Signal, Signal]:
     level = np.einsum("tpk,tpk->t", parts[..., LEVEL_BAND], parts[..., LEVEL_BAND]).mean()
     power = np.einsum("tpk,tpk->t", parts[..., 2:], parts[..., 2:])
     is_active = np.convolve(power > np.percentile(power, 95) * 10**-3, np.ones(3))[: len(power)] > 0
-    scale = np.full(len(rows), (level + 0.02 * power.mean() + 1e-12) ** -0.5)
+    # The noisy term keeps the scale finite where a mute or a filter has left hardly any clean sound.
+    noisy_power = bridge.BINS * np.mean(rows[:, SPECTRA : SPECTRA + bridge.BINS] ** 2)
+    scale = np.full(len(rows), (level + 0.02 * power.mean() + 1e-4 * noisy_power + 1e-12) ** -0.5)
     return rows, np.stack([scale, is_active, is_active * mix.is_voice], -1).astype(np.float32)
 
 
