@@ -28,7 +28,7 @@ class Mixture:
 def _snr_db(sources: Sources, is_speech: bool) -> float:
     if sources.random.random() < (0.15 if is_speech else 0.75):
         return sources.random.uniform(25, 70)
-    return sources.random.triangular(-7, 5, 28) if is_speech else sources.random.uniform(12, 25)
+    return sources.random.triangular(-7, 5, 28) if is_speech else sources.random.uniform(10, 25)
 
 
 def _produced_music(sources: Sources, length: int) -> Signal:
@@ -45,9 +45,17 @@ def _produced_music(sources: Sources, length: int) -> Signal:
     return track
 
 
+def _after_speech(sources: Sources, sound: Signal) -> Signal:
+    """A talker who breaks into `sound`. Without this, a change of voice would be taken for noise."""
+    length = len(sound)
+    turn = np.clip((np.arange(length, dtype=np.float32) - length * sources.random.uniform(0.2, 0.6)) / 800, 0, 1)
+    sound = basics.normalized(sound) * basics.amplitude(sources.random.uniform(-6, 6))
+    return np.asarray(basics.normalized(sources.speech(length, 0.15)) * (1 - turn) + sound * turn)
+
+
 def mixture(sources: Sources, length: int) -> Mixture:
     random = sources.random
-    kind = random.choice(["speech", "music", "high voice", "singing", "laughter"], p=[0.83, 0.08, 0.025, 0.035, 0.03])
+    kind = random.choice(["speech", "music", "high voice", "singing", "laughter"], p=[0.815, 0.08, 0.02, 0.035, 0.05])
     if kind == "speech":
         clean = sources.speech(length, 0.15)
     elif kind == "music":
@@ -55,7 +63,9 @@ def mixture(sources: Sources, length: int) -> Mixture:
     elif kind == "high voice":
         clean = sources.high_voice(length)
     else:
-        clean = (tones.singing if kind == "singing" else tones.laughter)(random, length)
+        clean = tones.singing(random, length) if kind == "singing" else sources.laughter(length)
+    if kind in ("singing", "laughter") and random.random() < 0.5:
+        clean = _after_speech(sources, clean)
     if random.random() < (0.2 if kind == "speech" else 0.6):
         clean = basics.convolved(clean, sources.rooms.draw().response)
     if random.random() < 0.2:

@@ -8,7 +8,7 @@ from typing import Generic, TypeVar
 import numpy as np
 from scipy import fft, signal
 
-from tools.signals import basics, noises, rooms
+from tools.signals import basics, noises, rooms, tones
 from tools.signals.basics import RATE, Random, Signal, amplitude, excerpt, filtered, normalized, random_response
 from tools.signals.music import music
 from tools.signals.talkers import synthetic_talker
@@ -24,7 +24,7 @@ SYNTHETIC_SHARE = 0.03
 VALIDATION_STRIDE = 10
 VALIDATION_SHARE = 0.12
 # Voices are wanted sound, so recordings that resemble singing or laughter are no noise to learn from.
-NOT_NOISE = ("baby-cry", "rooster")
+NOT_NOISE = ("baby-cry", "dog-bark", "rooster")
 # These stand for more of daily life than their length says.
 COMMON_NOISE = ("city", "coffee-shop", "train", "Babble_4", "AirConditioner_6", "doing_the_dishes")
 
@@ -125,12 +125,20 @@ class Sources:
 
     def high_voice(self, length: int) -> Signal:
         """A talker sped up to the pitch of a child, or of a squeal."""
-        return self._varied(self._talker(), length, basics.log_uniform(self.random, 1.25, 2.6), 4, 0)
+        return self._varied(self._talker(), length, basics.log_uniform(self.random, 1.2, 3.2), 4, 0)
+
+    def laughter(self, length: int) -> Signal:
+        """Generated calls, or else a real voice cut into calls, which has a real voice's roughness."""
+        random = self.random
+        if random.random() < 0.5:
+            return tones.laughter(random, length)
+        calls = np.sin(np.arange(length, dtype=np.float32) * (np.pi * random.uniform(3.5, 7) / RATE))
+        return np.asarray(self.high_voice(length) * (np.abs(calls) ** random.uniform(1, 6) + 0.03))
 
     def music(self, length: int) -> Signal:
         return self._varied(self._music.draw(), length, self.random.uniform(0.8, 1.25), 3, 0)
 
-    def _babble(self, length: int) -> Signal:
+    def babble(self, length: int) -> Signal:
         voices = int(basics.log_uniform(self.random, 5, 40))
         track = np.zeros(length, np.float32)
         for index in self.random.integers(len(self._talkers), size=voices):
@@ -138,7 +146,7 @@ class Sources:
         return track
 
     def _speech_shaped(self, length: int) -> Signal:
-        magnitudes = np.abs(fft.rfft(self._babble(length)))
+        magnitudes = np.abs(fft.rfft(self.babble(length)))
         smooth = np.sqrt(np.convolve(magnitudes**2, np.ones(64, np.float32), "same"))
         return np.asarray(fft.irfft(fft.rfft(basics.white(self.random, length)) * smooth))
 
@@ -152,7 +160,7 @@ class Sources:
         # Each maker, with its share and how often it is put in a room of its own.
         makers: list[tuple[Callable[[int], Signal], float, float]] = [
             (self._recorded, 0.38, 0.25),
-            (self._babble, 0.17, 0.7),
+            (self.babble, 0.17, 0.7),
             (self._speech_shaped, 0.08, 0),
             (lambda length: noises.steady(random, length), 0.09, 0),
             (lambda length: noises.traffic(random, length), 0.09, 0),

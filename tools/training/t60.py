@@ -134,5 +134,5 @@ class Estimator:
 
 
 if __name__ == "__main__":
-    options = loop.parser(__doc__, "t60", 34_000, "src/t60/learned").parse_args()
+    options = loop.parser(__doc__, "t60", 39_000, "src/t60/learned").parse_args()
     loop.train(Estimator(options), options)

@@ -10,12 +10,15 @@ from .sources import Sources
 
 # Speech counts as going on for this many frames after its last sound, so that its decay is kept.
 HANGOVER_FRAMES = 40
-NO_SPEECH_SHARE = 0.11
+NO_SPEECH_SHARE = 0.15
 
 
 def _no_speech(sources: Sources, length: int) -> Signal:
     random = sources.random
-    kind = random.choice(["noise", "switched", "beeps", "singing", "music"], p=[0.25, 0.17, 0.17, 0.06, 0.35])
+    kinds = ["noise", "babble", "switched", "beeps", "singing", "music"]
+    kind = random.choice(kinds, p=[0.27, 0.18, 0.13, 0.12, 0.05, 0.25])
+    if kind == "babble":
+        return sources.babble(length)
     if kind == "noise":
         return sources.noise(length)
     if kind == "switched":
