@@ -21,7 +21,7 @@ VENV ?= .venv
 
 .PHONY: all demo test lint install uninstall deb bench soak tools
 
-all: $(REPORT)
+all: $(PLUGIN) $(REPORT)
 
 $(PLUGIN) $(REPORT) &: $(SOURCES)
 	@packaging/prerequisites.sh build

@@ -5,6 +5,7 @@ root=$PWD built=${CARGO_TARGET_DIR:-$PWD/target}/release
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 unset GST_PLUGIN_PATH GST_PLUGIN_PATH_1_0 XDG_DATA_HOME XDG_CACHE_HOME PREFIX DESTDIR MAKEFLAGS
+export RUSTUP_HOME=${RUSTUP_HOME:-$HOME/.rustup} CARGO_HOME=${CARGO_HOME:-$HOME/.cargo}
 export HOME=$work/home
 
 # Runs a command, and looks for a pattern in what it prints.
