@@ -8,6 +8,8 @@ use testkit::{buffers, media, signals};
 const CHAINS: [&str; 2] =
     ["t60analyzer name=room ! lsfdenoise", "t60analyzer name=room method=dct ! lsfdenoise method=lsf"];
 const RATE: u32 = 16_000;
+/// Still a whole minute once it is cut down to whole buffers.
+const LOOP_S: f32 = 60.03;
 const PIPELINES: usize = 500;
 
 fn resident_mb() -> f64 {
@@ -16,8 +18,8 @@ fn resident_mb() -> f64 {
 
 /// Loops one minute of speech, and prints the state of things after some of the hours.
 fn day(chain: &str) {
-    let clean = signals::in_room(&signals::speech(RATE, 60.0), RATE, 0.6);
-    let noisy = signals::mix(&clean, &signals::noise(RATE, 60.0, -36.0, 1));
+    let clean = signals::in_room(&signals::speech(RATE, LOOP_S), RATE, 0.6);
+    let noisy = signals::mix(&clean, &signals::noise(RATE, LOOP_S, -36.0, 1));
     let info = buffers::info(AUDIO_FORMAT_S16, AudioLayout::Interleaved, RATE, 1);
     // A size that fits neither the hop nor a whole number of nanoseconds, and a loop that ends within a hop.
     let minute = buffers::cut(&info, &noisy[..noisy.len() / 333 * 333], 333);
@@ -28,7 +30,7 @@ fn day(chain: &str) {
     let (mut taken, mut given, mut worst_ns) = (0, 0, 0);
     let mut output = vec![0.0; 333 * minute.len()];
     for hour in 1..=24 {
-        for buffer in minute.iter().cycle().take((3600 * RATE as usize).div_ceil(333)) {
+        for buffer in minute.iter().cycle().take(60 * minute.len()) {
             let mut buffer = buffer.copy();
             buffer.make_mut().set_pts(buffers::time(taken, RATE));
             taken += 333;

@@ -97,12 +97,16 @@ def main() -> None:
     )
     options = parser.parse_args()
     with (options.folder / "truth.csv").open(encoding="utf-8-sig", newline="") as file:
-        rows = list(csv.DictReader(file))
+        lines = [[cell.strip() for cell in line] for line in csv.reader(file) if "".join(line).strip()]
+    rows = [dict(zip(map(str.lower, lines[0]), line, strict=False)) for line in lines[1:]]
     if not rows or not {"file", "t60"} <= rows[0].keys():
         parser.error("truth.csv needs a first line with the comma-separated columns `file` and `t60`, and some rows")
 
     def column(name: str) -> Signal:
-        return np.array([float(row.get(name) or "nan") for row in rows])
+        try:
+            return np.array([float(row.get(name) or "nan") for row in rows])
+        except ValueError as error:
+            parser.error(f"truth.csv, column {name}: {error}")
 
     def analyze(chain: str) -> list[Message]:
         return elements.in_parallel(_analyze, ((chain, options.folder / row["file"]) for row in rows))
