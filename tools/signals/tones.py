@@ -57,11 +57,16 @@ def _vowel(random: Random, hertz: Signal, breath: float) -> Signal:
     return (normalized(voiced) + breath * normalized(air[:length])) * shimmer
 
 
+def _first_start(random: Random) -> int:
+    """Often sample 0, since a stream may open on a voice."""
+    return int(max(0, random.uniform(-0.4, 0.5)) * RATE)
+
+
 def singing(random: Random, length: int) -> Signal:
     """Sung notes and held vowels."""
     pitch, depth = log_uniform(random, 90, 900), random.choice([0, 0.005, 0.02, 0.04, 0.06])
     track = np.zeros(length, np.float32)
-    start = int(max(0, random.uniform(-0.4, 0.5)) * RATE)
+    start = _first_start(random)
     while start < length:
         held = int(log_uniform(random, 0.3, 5) * RATE)
         glide = random.normal(0, 0.15) * decay(held, log_uniform(random, 0.2, 4))
@@ -74,7 +79,7 @@ def singing(random: Random, length: int) -> Signal:
 
 def laughter(random: Random, length: int) -> Signal:
     track = np.zeros(length, np.float32)
-    start, pitch = int(max(0, random.uniform(-0.4, 0.5)) * RATE), log_uniform(random, 130, 850)
+    start, pitch = _first_start(random), log_uniform(random, 130, 850)
     while start < length:
         period, calls = int(RATE / random.uniform(3.5, 7)), int(random.integers(3, 10))
         phase = np.arange(period * calls, dtype=np.float32) / period

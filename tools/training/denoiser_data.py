@@ -45,10 +45,15 @@ def _produced_music(sources: Sources, length: int) -> Signal:
     return track
 
 
+def _fade(length: int, at: float, direction: int) -> Signal:
+    """A gain of 0 at sample `at`, which reaches 1 within 50 ms after it, or before it if `direction` is -1."""
+    return np.asarray(np.clip((np.arange(length, dtype=np.float32) - at) * (direction / 800), 0, 1))
+
+
 def _after_speech(sources: Sources, sound: Signal) -> Signal:
     """A talker who breaks into `sound`. Without this, a change of voice would be taken for noise."""
     length = len(sound)
-    turn = np.clip((np.arange(length, dtype=np.float32) - length * sources.random.uniform(0.2, 0.6)) / 800, 0, 1)
+    turn = _fade(length, length * sources.random.uniform(0.2, 0.6), 1)
     sound = basics.normalized(sound) * basics.amplitude(sources.random.uniform(-6, 6))
     return np.asarray(basics.normalized(sources.speech(length, 0.15)) * (1 - turn) + sound * turn)
 
@@ -74,7 +79,7 @@ def mixture(sources: Sources, length: int) -> Mixture:
     if kind == "speech" and random.random() < 0.1:
         # The talker starts late or stops early. The level is that of the speech that is left.
         cut = int(length * random.uniform(0.3, 0.7))
-        fade = np.clip((np.arange(length, dtype=np.float32) - cut) * (random.choice([-1, 1]) / 800), 0, 1)
+        fade = _fade(length, cut, random.choice([-1, 1]))
         clean = clean * fade if np.abs(clean * fade).max() > 0.3 * np.abs(clean).max() else clean
     (noisy, clean), _ = microphone.degraded(random, np.stack([clean + noise, clean]), 0.2)
     return Mixture(noisy, clean, kind != "music")

@@ -99,11 +99,12 @@ fn is_guess(belief: &Belief) -> bool {
 
 /// The three thirds of each known octave. The outer two lean towards the next octave, if that is known.
 fn thirds(octaves: &[Option<Belief>; OCTAVES]) -> impl Iterator<Item = Band> {
-    (LOWEST_CENTRE - 1..=HIGHEST_BAND).filter_map(|number| {
+    let octaves = octaves.map(|octave| octave.map(|belief| belief.expected_s()));
+    (LOWEST_CENTRE - 1..=HIGHEST_BAND).filter_map(move |number| {
         let (octave, third) = ((number + 1 - LOWEST_CENTRE) / 3, (number + 1 - LOWEST_CENTRE) % 3);
         let own = octaves[octave]?;
         let next = octaves.get((octave + third).wrapping_sub(1)).copied().flatten().unwrap_or(own);
-        let t60_s = own.expected_s() * (next.expected_s() / own.expected_s()).cbrt();
+        let t60_s = own * (next / own).cbrt();
         Some(Band { centre_hz: centre_hz(number), t60_s: t60_s.into() })
     })
 }
@@ -114,7 +115,8 @@ mod tests {
 
     #[test]
     fn thirds_lie_between_known_octaves_and_skip_the_others() {
-        let known = |t60_s: f32| Some(Belief { mean: t60_s.ln(), deviation: 0.0 });
+        // The mean of this distribution is `t60_s`, and its median is lower.
+        let known = |t60_s: f32| Some(Belief { mean: t60_s.ln() - 0.005, deviation: 0.1 });
         let octaves = [known(8.0), known(1.0), None, None, None, None, known(0.5)];
         let bands: Vec<_> =
             thirds(&octaves).map(|band| (band.centre_hz.round(), (band.t60_s * 100.0).round() / 100.0)).collect();
