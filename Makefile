@@ -4,7 +4,7 @@ CARGO ?= cargo
 TARGET := $(or $(CARGO_TARGET_DIR),target)
 PLUGIN := $(TARGET)/release/libgstspeechacoustics.so
 REPORT := $(TARGET)/release/room-report
-SOURCES := Cargo.toml Cargo.lock build.rs report/Cargo.toml $(shell find src report/src -type f)
+SOURCES := Cargo.toml Cargo.lock build.rs commands/Cargo.toml $(shell find src commands/src -type f)
 # Everything is built as one workspace, so that all targets share their dependencies' builds.
 BUILD := --release --locked --workspace
 
