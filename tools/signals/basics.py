@@ -56,11 +56,11 @@ def at_snr(noise: Signal, speech: Signal, snr_db: float, rate: int = RATE) -> Si
     return normalized(noise) * float(active_power(speech, rate) ** 0.5 * amplitude(-snr_db))
 
 
-def excerpt(random: Random, samples: Signal, length: int) -> Signal:
+def excerpt(random: Random, samples: NDArray[np.number], length: int) -> Signal:
     """A stretch from a random place, wrapping round if it must."""
     start = int(random.integers(len(samples)))
     head = samples[start : start + length]
-    return np.concatenate([head, np.resize(samples[:length], length - len(head))])
+    return np.concatenate([head, np.resize(samples[: length - len(head)], length - len(head))], dtype=np.float32)
 
 
 def wander(random: Random, length: int, hertz: float) -> Signal:

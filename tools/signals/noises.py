@@ -34,6 +34,33 @@ def traffic(random: Random, length: int) -> Signal:
     return track
 
 
+def rumble(random: Random, length: int) -> Signal:
+    """Wind on a microphone, a desk or a car: far stronger under some 100 Hz than above."""
+    corner_hz, order = log_uniform(random, 25, 200), random.uniform(1, 3)
+    track = filtered(white(random, length), lambda hertz: (1 + (hertz / corner_hz) ** 2) ** (-order / 2))
+    return normalized(track * np.exp(wander(random, length, log_uniform(random, 0.5, 8)) * random.uniform(0, 0.8)))
+
+
+def hum(random: Random, length: int) -> Signal:
+    """Mains hum, a buzz or a whine, with nothing else: one partial or hundreds, in any phase or as pulses."""
+    is_mains = random.random() < 0.6
+    pitch = random.choice([50, 60, 100, 120]) if is_mains else log_uniform(random, 30, random.choice([500, 7800]))
+    numbers = np.arange(1, random.choice([2, 4, 12, 200, 200]))
+    partials = random.lognormal(0, random.choice([0, 1]), len(numbers)) / numbers ** random.uniform(0, 2)
+    partials[1::2] *= random.choice([1, 1, 0.03])
+    drift = wander(random, length, 0.3) * log_uniform(random, 1e-5, 2e-3) + random.choice([0, random.normal(0, 1e-3)])
+    return normalized(oscillator(random, pitch * (1 + drift), partials, scatter=random.choice([0, 1])))
+
+
+def siren(random: Random, length: int) -> Signal:
+    """A wail, a yelp or two tones in turn."""
+    cycle = np.arange(length, dtype=np.float32) * (log_uniform(random, 0.15, 5) / RATE) + random.random()
+    shape = [np.sin(2 * np.pi * cycle), 4 * abs(cycle % 1 - 0.5) - 1, np.sign(cycle % 1 - 0.5) * 0.5]
+    hertz = log_uniform(random, 500, 1300) * np.exp(shape[random.integers(3)] * random.uniform(0.15, 0.5))
+    numbers = np.arange(1, random.choice([2, 4, 10]))
+    return oscillator(random, hertz, random.lognormal(0, 0.7, len(numbers)) / numbers ** random.uniform(0.7, 2))
+
+
 def machine(random: Random, length: int) -> Signal:
     """A fan, an engine or mains hum: steady partials over noise that may throb."""
     pitch = random.choice([50, 60, 100, 120]) if random.random() < 0.4 else log_uniform(random, 20, 400)

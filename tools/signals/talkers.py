@@ -1,11 +1,13 @@
-"""Synthetic talkers from eSpeak NG: the only speech that has no room in it at all."""
+"""Made talkers: eSpeak NG's, the only speech that has no room in it at all, and whisperers."""
 
 import io
 import subprocess
 
+import numpy as np
 import soundfile
+from scipy import fft, ndimage
 
-from .basics import RATE, Random, Signal, resample
+from .basics import RATE, Random, Signal, resample, white
 
 _LANGUAGES = ["en", "en-us", "de", "es", "fr", "it", "pl"]
 _VARIANTS = ["", "", "+m1", "+m3", "+m7", "+f1", "+f2", "+f3", "+f4"]
@@ -26,3 +28,18 @@ def synthetic_talker(random: Random, words: int) -> Signal:
     wave = subprocess.run([*command, " ".join(word() for _ in range(words))], capture_output=True, check=True).stdout
     samples, rate = soundfile.read(io.BytesIO(wave), dtype="float32")
     return resample(samples, rate, RATE)
+
+
+def whispered(random: Random, speech: Signal) -> Signal:
+    """Breath through the spectral envelope of `speech`, without its lowest frequencies."""
+    hop = RATE // 125
+    window, hertz = np.sin(np.linspace(0, np.pi, 2 * hop, dtype=np.float32)), fft.rfftfreq(2 * hop, 1 / RATE)
+
+    def spectra(samples: Signal) -> Signal:
+        frames = np.lib.stride_tricks.sliding_window_view(np.pad(samples, (hop, 2 * hop)), 2 * hop)[::hop]
+        return np.asarray(fft.rfft(frames * window))
+
+    envelope = np.abs(ndimage.gaussian_filter1d(np.abs(spectra(speech)) ** 2, 1.5)) ** random.uniform(0.38, 0.5)
+    tilt = (1 + (random.uniform(500, 1500) / (hertz + 1)) ** 2) ** -random.uniform(0.7, 1.5)
+    frames = fft.irfft(spectra(white(random, len(speech))) * envelope * tilt.astype(np.float32)) * window
+    return np.asarray((frames[:-1, hop:] + frames[1:, :hop]).ravel()[: len(speech)])

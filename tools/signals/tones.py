@@ -1,4 +1,4 @@
-"""Voices that do not speak: singing and laughter."""
+"""Voices that do not speak: singing and laughter. And the digits of a telephone's keypad."""
 
 import numpy as np
 from scipy import fft
@@ -19,10 +19,13 @@ from .basics import (
 _TABLE = 8192
 
 
-def oscillator(random: Random, hertz: Signal, partials: Signal) -> Signal:
-    """Harmonics with the amplitudes `partials`, following a pitch given for each sample."""
+def oscillator(random: Random, hertz: Signal, partials: Signal, scatter: float = 1) -> Signal:
+    """Harmonics with the amplitudes `partials`, following a pitch given for each sample.
+
+    With no `scatter` in their phases they add up to a sawtooth or a pulse.
+    """
     partials = partials[: max(1, int(0.49 * RATE / hertz.max()))]
-    spectrum = np.r_[0, partials * np.exp(2j * np.pi * random.random(len(partials)))]
+    spectrum = np.r_[0, partials * 1j * np.exp(2j * np.pi * scatter * random.random(len(partials)))]
     table = (fft.irfft(spectrum, _TABLE) * _TABLE / 2).astype(np.float32)
     return np.asarray(table[(np.cumsum(hertz, dtype=float) * (_TABLE / RATE)).astype(int) % _TABLE])
 
@@ -91,4 +94,17 @@ def laughter(random: Random, length: int) -> Signal:
         breath = _vowel(random, hertz, 30) * (log_uniform(random, 0.02, 0.25) / 30) * np.exp(-0.2 * phase)
         add_at(track, start, _vowel(random, hertz, log_uniform(random, 0.05, 1)) * pulses + breath)
         start += len(phase) + int(random.uniform(0.3, 1.2) * RATE)
+    return track
+
+
+def digits(random: Random, length: int) -> Signal:
+    """DTMF (ITU-T Q.23), dialled by hand or by a machine."""
+    track, start = np.zeros(length, np.float32), _first_start(random)
+    on_s, off_s, unevenness = log_uniform(random, 0.05, 0.35), log_uniform(random, 0.04, 0.5), random.choice([0, 0.3])
+    while start < length:
+        held, rest = (np.array([on_s, off_s]) * RATE * random.lognormal(0, unevenness, 2)).astype(int)
+        pair = random.choice([697, 770, 852, 941]), random.choice([1209, 1336, 1477, 1633], p=[0.32, 0.32, 0.32, 0.04])
+        low, high = (np.sin(np.arange(held, dtype=np.float32) * np.float32(2 * np.pi * hertz / RATE)) for hertz in pair)
+        add_at(track, start, low + high * random.uniform(0.7, 1.5))
+        start += held + rest
     return track
