@@ -3,19 +3,14 @@
 use std::hint::black_box;
 
 use criterion::{Criterion, criterion_group, criterion_main};
-use gstspeechacoustics::denoise::synthesis::Synthesis;
-use gstspeechacoustics::denoise::{Method, hybrid, lsf};
-use gstspeechacoustics::dsp::framing::Framer;
-use gstspeechacoustics::dsp::lpc::{LpcAnalyzer, MAX_BINS, MAX_ORDER};
-use gstspeechacoustics::dsp::lsf::LsfFinder;
-use gstspeechacoustics::dsp::noise::NoiseTracker;
-use gstspeechacoustics::dsp::simd::*;
-use gstspeechacoustics::dsp::stft::{Stft, Window};
-use gstspeechacoustics::t60::learned::features::FeatureExtractor;
-use gstspeechacoustics::t60::learned::network::{DecayNetwork, EVIDENCE};
-use gstspeechacoustics::t60::paper::banks::Bank;
-use gstspeechacoustics::t60::paper::decay::{DecayDetector, SHIFT};
-use gstspeechacoustics::t60::paper::front_end::FrontEnd;
+use gstspeechacoustics::train::denoise::*;
+use gstspeechacoustics::train::dsp::*;
+use gstspeechacoustics::train::simd::*;
+use gstspeechacoustics::train::t60::learned::features::FeatureExtractor;
+use gstspeechacoustics::train::t60::learned::network::{DecayNetwork, EVIDENCE};
+use gstspeechacoustics::train::t60::paper::banks::Bank;
+use gstspeechacoustics::train::t60::paper::decay::{DecayDetector, SHIFT};
+use gstspeechacoustics::train::t60::paper::front_end::FrontEnd;
 use testkit::signals::speech_in_room;
 
 /// Times `$body` on each of `$inputs` in turn, with the best instruction set as `$simd`.
@@ -54,13 +49,15 @@ fn transforms(criterion: &mut Criterion) {
         let mut stft = Stft::new(hop, Window::Sine);
         let mut spectrum = stft.new_spectrum();
         stage!(criterion, &format!("analysis/{rate}"), frames, |simd, frame| stft.analyze(simd, frame, &mut spectrum));
-        for method in [Method::Hybrid, Method::Lsf] {
-            let (mut synthesis, spectra) = (Synthesis::new(method, hop), [spectrum.clone()]);
-            let (mut work, mut gains) = (spectrum.clone(), vec![0.5; spectrum.bins.len()]);
-            stage!(criterion, &format!("synthesis/{method:?}/{rate}"), spectra, |simd, spectrum| {
-                work.bins.copy_from_slice(&spectrum.bins);
-                synthesis.prepare(simd, &mut stft, 0.1, &mut gains);
-                synthesis.filter(simd, &mut stft, frames[0], &mut work, &gains, 0.1)
+        let methods: [(_, Box<dyn Enhancer>); 2] =
+            [("hybrid", Box::new(Hybrid::new(hop))), ("lsf", Box::new(Wiener::new(hop)))];
+        for (name, mut method) in methods {
+            let mut stft = Stft::new(hop, method.windows().analysis);
+            let (synthesis, mut work) = (Synthesis::new(method.windows(), hop), [stft.new_spectrum()]);
+            stage!(criterion, &format!("whole frame/{name}/{rate}"), frames, |simd, frame| {
+                stft.analyze(simd, frame, &mut work[0]);
+                method.process(simd.level(), &mut stft, &mut work, Request { floor: 0.1, wants_levels: false });
+                synthesis.invert(&mut stft, &mut work[0], 0.1)
             });
         }
     }
@@ -85,14 +82,12 @@ fn denoiser(criterion: &mut Criterion) {
     let models: Vec<_> = powers.iter().map(|power| dispatch!(level, simd => analyzer.analyze(simd, power))).collect();
     let mut lsfs = finder.flat();
     stage!(criterion, "LSF roots", models, |simd, model| finder.find(simd, model, &mut lsfs));
-    let mut wiener = lsf::Wiener::new(MAX_BINS);
-    stage!(criterion, "lsf gains, from power", powers, |simd, power| wiener.estimate(simd, power, &mut gains));
 
-    let mut extractor = hybrid::features::FeatureExtractor::default();
+    let mut extractor = features::FeatureExtractor::default();
     stage!(criterion, "hybrid features, from power", powers, |simd, power| extractor.update(simd, &**power));
     let features: Vec<_> =
         powers[..8].iter().map(|power| dispatch!(level, simd => extractor.update(simd, &**power).clone())).collect();
-    let mut network = hybrid::network::GainNetwork::default();
+    let mut network = network::GainNetwork::default();
     stage!(criterion, "gain network", features, |simd, features| network.step(simd, features, &mut gains));
 }
 

@@ -7,10 +7,11 @@
 use gst::glib;
 
 pub mod denoise;
-#[doc(hidden)]
-pub mod dsp;
+mod dsp;
 mod elements;
 pub mod t60;
+#[cfg(feature = "train")]
+pub mod train;
 
 fn plugin_init(plugin: &gst::Plugin) -> Result<(), glib::BoolError> {
     elements::lsfdenoise::register(plugin)?;

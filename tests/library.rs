@@ -2,8 +2,7 @@
 
 use std::time::Duration;
 
-use gstspeechacoustics::denoise::{self, Audio, AudioMut, Control, Denoiser, Error, Levels};
-use gstspeechacoustics::dsp::simd::Level;
+use gstspeechacoustics::denoise::{self, Audio, AudioMut, Control, Denoiser, Error, Levels, MaxAttenuation};
 use gstspeechacoustics::t60::{self, Analyzer};
 use testkit::measure::snr_db;
 use testkit::signals::{interleave, speech_in_room, switched};
@@ -38,9 +37,11 @@ fn denoise(denoiser: &mut Denoiser<f32>, channels: usize, input: &[f32], output:
     let (mut done, mut control) = (0, Busy::default());
     for block in input.chunks(333 * channels) {
         done += channels
-            * denoiser.process(Audio::Interleaved(block), AudioMut::Interleaved(&mut output[done..]), &mut control);
+            * denoiser
+                .process(Audio::Interleaved(block), AudioMut::Interleaved(&mut output[done..]), &mut control)
+                .unwrap();
     }
-    denoiser.drain(AudioMut::Interleaved(&mut output[done..]), &mut control);
+    denoiser.drain(AudioMut::Interleaved(&mut output[done..]), &mut control).unwrap();
     assert_eq!(control.samples * channels, input.len());
 }
 
@@ -93,7 +94,10 @@ fn a_mono_instance_holds_under_256_kilobytes_beside_the_shared_tables() {
 }
 
 #[test]
+#[cfg(feature = "train")]
 fn the_baseline_instruction_set_gives_the_same_results() {
+    use gstspeechacoustics::train::simd::Level;
+
     let input = speech_in_room(48_000, 8.0, 0.5, 20.0);
     for method in DENOISERS {
         let [best, baseline] = [Level::new(), Level::baseline()].map(|level| {
@@ -113,6 +117,27 @@ fn the_baseline_instruction_set_gives_the_same_results() {
         });
         assert!((best / baseline - 1.0).abs() < 0.01, "{method:?}");
     }
+}
+
+#[test]
+fn a_short_output_is_an_error_that_loses_nothing_and_the_stated_room_is_enough() {
+    let input = interleave(&[&speech_in_room(16_000, 1.0, 0.3, 20.0); 2]);
+    let (mut denoiser, bypass) = (Denoiser::new(denoise::Config::new(16_000, 2)).unwrap(), &mut MaxAttenuation(0.0));
+    let (mut output, mut room) = (Vec::new(), vec![0.0; 2 * denoiser.output_len_max(481)]);
+    let short = denoiser.process(Audio::Interleaved(&input[..962]), AudioMut::Planar(&mut room[..639]), bypass);
+    assert_eq!(short, Err(Error::ShortOutput { room: 319, needed: 320 }));
+    let uneven = denoiser.process(Audio::Interleaved(&input[..3]), AudioMut::Planar(&mut room), bypass);
+    assert_eq!(uneven, Err(Error::Uneven(2)));
+    for block in input.chunks(2 * 481) {
+        let len = denoiser.process(Audio::Interleaved(block), AudioMut::Interleaved(&mut room), bypass).unwrap();
+        output.extend_from_slice(&room[..2 * len]);
+    }
+    assert_eq!(
+        denoiser.drain(AudioMut::Interleaved(&mut []), bypass),
+        Err(Error::ShortOutput { room: 0, needed: 160 })
+    );
+    let len = denoiser.drain(AudioMut::Interleaved(&mut room), bypass).unwrap();
+    assert_eq!([&output, &room[..2 * len]].concat(), input);
 }
 
 #[test]

@@ -1,7 +1,8 @@
 //! Turns a stream of samples into frames and back, with no sample lost or moved.
 
 use super::engine::Engine;
-use super::{Audio, AudioMut, Config, Control, Error, HOPS_PER_SECOND, Sample};
+use super::method::Findings;
+use super::{Audio, AudioMut, Config, Control, Error, HOPS_PER_SECOND, Levels, Sample};
 use crate::dsp::audio::check_format;
 use crate::dsp::framing::{Framer, hop_for};
 use crate::dsp::simd::*;
@@ -35,7 +36,7 @@ impl<T: Sample> Denoiser<T> {
     }
 
     /// Uses the vector instructions of `level` in place of the best that the processor has.
-    #[doc(hidden)]
+    #[cfg(feature = "train")]
     pub fn with_simd(self, level: Level) -> Self {
         Self { level, ..self }
     }
@@ -56,12 +57,25 @@ impl<T: Sample> Denoiser<T> {
         ((self.held() + input_len) / hop).saturating_sub(1) * hop
     }
 
+    /// Room for this many samples of each channel is always enough for [`Self::process`] with up to
+    /// `input_len` of them, and for [`Self::drain`].
+    pub fn output_len_max(&self, input_len: usize) -> usize {
+        (input_len + self.framer.hop() - 1).max(self.max_delay())
+    }
+
     /// Takes all of `input`, and returns how many samples of each channel it wrote to `output`.
     ///
-    /// # Panics
-    /// If `input` does not divide into the channels, or `output` has less room than [`Self::output_len`].
-    pub fn process(&mut self, input: Audio<T>, mut output: AudioMut<T>, control: &mut dyn Control) -> usize {
-        let (channels, len) = (self.channels, input.len(self.channels));
+    /// # Errors
+    /// If `input` does not divide into the channels, or `output` has less room than
+    /// [`Self::output_len`]. Nothing is taken then.
+    pub fn process(
+        &mut self,
+        input: Audio<T>,
+        mut output: AudioMut<T>,
+        control: &mut dyn Control,
+    ) -> Result<usize, Error> {
+        let (channels, len) = (self.channels, input.checked_len(self.channels)?);
+        output.check_room(channels, self.output_len(len))?;
         let (mut taken, mut written) = (0, 0);
         while taken < len {
             taken += dispatch!(self.level, _ => {
@@ -71,23 +85,24 @@ impl<T: Sample> Denoiser<T> {
                 written += self.finish_frame(self.framer.hop(), &mut output, written, control);
             }
         }
-        written
+        Ok(written)
     }
 
     /// Writes the [`Self::held`] samples to `output`, and returns their number for each channel.
     ///
     /// The stream may go on afterwards, with what was learnt of the noise.
     ///
-    /// # Panics
-    /// If `output` has too little room.
-    pub fn drain(&mut self, mut output: AudioMut<T>, control: &mut dyn Control) -> usize {
+    /// # Errors
+    /// If `output` has too little room. The samples are still held then.
+    pub fn drain(&mut self, mut output: AudioMut<T>, control: &mut dyn Control) -> Result<usize, Error> {
         let (held, mut written) = (self.held(), 0);
+        output.check_room(self.channels, held)?;
         while written < held {
             self.framer.pad();
             written += self.finish_frame((held - written).min(self.framer.hop()), &mut output, written, control);
         }
         self.discard();
-        held
+        Ok(held)
     }
 
     /// Drops the held samples, and keeps what was learnt of the noise.
@@ -112,23 +127,25 @@ impl<T: Sample> Denoiser<T> {
         let len = if self.framer.has_history() { len } else { 0 };
         let attenuation_db = control.max_attenuation_db(position);
         let wants_levels = control.wants_levels();
-        let levels = dispatch!(self.level, simd => {
-            let levels = self.engine.analyze(simd, &self.framer, attenuation_db, wants_levels);
+        let found = dispatch!(self.level, simd => {
+            let found = self.engine.analyze(simd, &self.framer, attenuation_db, wants_levels);
             for (channel, (frame, finished)) in self.framer.frames().zip(&mut self.finished).enumerate() {
-                match self.engine.synthesize(simd, channel, frame) {
+                match self.engine.synthesize(channel, frame) {
                     Some(filtered) => finished.iter_mut().zip(filtered).for_each(|(to, from)| *to = T::from_f32(*from)),
                     None => finished[..len].copy_from_slice(&frame[..len]),
                 }
             }
             output.write(position, &self.finished, len);
-            levels
+            found
         });
-        if let Some(mut levels) = levels.filter(|_| len > 0) {
+        if wants_levels && len > 0 {
             let mut total = 0.0;
             for finished in &self.finished {
                 total += dispatch!(self.level, _ => energy(&finished[..len]));
             }
-            (levels.len, levels.output_power) = (len, total / (len * self.channels) as f32);
+            let Findings { input_power, noise_power, voice_probability } = found;
+            let output_power = total / (len * self.channels) as f32;
+            let levels = Levels { len, input_power, noise_power, output_power, voice_probability };
             control.levels(position, levels);
         }
         self.framer.advance();

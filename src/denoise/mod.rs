@@ -3,15 +3,21 @@
 //! ```
 //! use gstspeechacoustics::denoise::{Audio, AudioMut, Config, Denoiser, MaxAttenuation};
 //!
-//! let noisy: Vec<f32> = (0..48_000).map(|_| 0.1 * (fastrand::f32() - 0.5)).collect();
-//! let mut denoiser = Denoiser::new(Config::new(48_000, 1))?;
+//! let channels = 2;
+//! let noisy: Vec<f32> = (0..48_000 * channels).map(|_| 0.1 * (fastrand::f32() - 0.5)).collect();
+//! let mut denoiser = Denoiser::new(Config::new(48_000, channels))?;
 //! let mut control = MaxAttenuation(20.0);
 //!
-//! // The output lags while the stream runs, and `drain` gives the rest.
-//! let mut clean = vec![0.0; noisy.len()];
-//! let done = denoiser.process(Audio::Interleaved(&noisy), AudioMut::Interleaved(&mut clean), &mut control);
-//! denoiser.drain(AudioMut::Interleaved(&mut clean[done..]), &mut control);
+//! // The output lags while the stream runs, and `drain` gives the rest. Both count one channel's samples.
+//! let (mut clean, mut block) = (Vec::new(), vec![0.0; denoiser.output_len_max(1000) * channels]);
+//! for input in noisy.chunks(1000 * channels) {
+//!     let len = denoiser.process(Audio::Interleaved(input), AudioMut::Interleaved(&mut block), &mut control)?;
+//!     clean.extend_from_slice(&block[..len * channels]);
+//! }
+//! let len = denoiser.drain(AudioMut::Interleaved(&mut block), &mut control)?;
+//! clean.extend_from_slice(&block[..len * channels]);
 //!
+//! assert_eq!(clean.len(), noisy.len());
 //! let energy = |samples: &[f32]| samples.iter().map(|x| x * x).sum::<f32>();
 //! assert!(energy(&clean) < 0.03 * energy(&noisy));
 //! # Ok::<(), gstspeechacoustics::denoise::Error>(())
@@ -19,17 +25,13 @@
 
 mod denoiser;
 mod engine;
-mod high_band;
-#[doc(hidden)]
-pub mod hybrid;
-#[doc(hidden)]
-pub mod lsf;
-mod meter;
-#[doc(hidden)]
-pub mod synthesis;
+pub(crate) mod hybrid;
+pub(crate) mod lsf;
+pub(crate) mod method;
+pub(crate) mod parts;
+pub(crate) mod synthesis;
 
 pub use denoiser::Denoiser;
-pub use meter::Levels;
 
 pub use crate::dsp::audio::{Audio, AudioMut, Error, Sample};
 
@@ -44,6 +46,16 @@ pub enum Method {
     /// LSF and spectral noise tracking steer a small recurrent network.
     #[default]
     Hybrid,
+}
+
+impl Method {
+    /// The method at work, on frames with this `hop`.
+    fn enhancer(self, hop: usize) -> Box<dyn method::Enhancer> {
+        match self {
+            Self::Lsf => Box::new(lsf::Wiener::new(hop)),
+            Self::Hybrid => Box::new(hybrid::Hybrid::new(hop)),
+        }
+    }
 }
 
 /// What stays fixed for the life of a [`Denoiser`].
@@ -63,6 +75,20 @@ impl Config {
     pub fn new(rate: u32, channels: usize) -> Self {
         Self { rate, channels, method: Method::default(), link_channels: true }
     }
+}
+
+/// The levels of one hop. Powers are means over the channels, with full scale at 1.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Levels {
+    /// Samples of each channel in the hop.
+    pub len: usize,
+    /// The input's power, without any DC offset.
+    pub input_power: f32,
+    /// The steady part of it.
+    pub noise_power: f32,
+    pub output_power: f32,
+    /// The highest among the channels, from 0 to 1.
+    pub voice_probability: f32,
 }
 
 /// Steers a [`Denoiser`] and hears from it, once for each hop of 10 ms.

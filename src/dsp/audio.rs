@@ -23,6 +23,10 @@ pub enum Error {
     Channels(usize),
     #[error("channel {channel} was asked for, but the stream has only channels 0 to {}", channels - 1)]
     NoSuchChannel { channel: usize, channels: usize },
+    #[error("the samples do not divide evenly into {0} channels")]
+    Uneven(usize),
+    #[error("the output has room for {room} samples of each channel, and needs {needed}")]
+    ShortOutput { room: usize, needed: usize },
 }
 
 /// Refuses a rate or channel count that is out of range.
@@ -110,6 +114,10 @@ impl<T: Copy> Audio<'_, T> {
     /// # Panics
     /// If the samples do not divide evenly into that many channels.
     pub fn len(&self, channels: usize) -> usize {
+        self.checked_len(channels).unwrap_or_else(|error| panic!("{error}"))
+    }
+
+    pub(crate) fn checked_len(&self, channels: usize) -> Result<usize, Error> {
         let (len, even) = match self {
             Self::Interleaved(all) => (all.len() / channels, all.len().is_multiple_of(channels)),
             Self::Planar(planes) => (
@@ -117,8 +125,7 @@ impl<T: Copy> Audio<'_, T> {
                 planes.len() == channels && planes.iter().all(|p| p.len() == planes[0].len()),
             ),
         };
-        assert!(even, "the samples do not divide evenly into {channels} channels");
-        len
+        if even { Ok(len) } else { Err(Error::Uneven(channels)) }
     }
 
     /// Fills `to` with `convert`ed samples of one `channel` out of `channels`, starting at `from`.
@@ -162,6 +169,12 @@ pub enum AudioMut<'a, T> {
 }
 
 impl<T: Copy> AudioMut<'_, T> {
+    pub(crate) fn check_room(&self, channels: usize, needed: usize) -> Result<(), Error> {
+        let (Self::Interleaved(all) | Self::Planar(all)) = self;
+        let room = all.len() / channels;
+        if room < needed { Err(Error::ShortOutput { room, needed }) } else { Ok(()) }
+    }
+
     /// Writes the first `len` samples of each of the `planes`, starting at `to`.
     #[inline(always)]
     pub(crate) fn write(&mut self, to: usize, planes: &[Vec<T>], len: usize) {

@@ -17,38 +17,6 @@ const TILE: usize = 2 * LANES;
 #[repr(C, align(64))]
 struct Tile([i8; 2 * TILE]);
 
-/// A weights file, read layer by layer.
-///
-/// For each layer it holds the outputs' scales and biases as little-endian `f32`, then the weights
-/// as `i8`, input by input. `tools/training/layers.py` writes it.
-pub struct Weights<'a>(pub &'a [u8]);
-
-impl<'a> Weights<'a> {
-    pub fn floats<const N: usize>(&mut self) -> Aligned<N> {
-        let (floats, _) = self.take(4 * N).as_chunks();
-        Aligned(std::array::from_fn(|n| f32::from_le_bytes(floats[n])))
-    }
-
-    pub fn dense<const IN: usize, const OUT: usize>(&mut self) -> Dense<IN, OUT> {
-        let (scale, bias, weights) = (self.floats(), self.floats(), self.take(IN * OUT));
-        Dense::new(|input, output| weights[input * OUT + output] as i8, scale, bias)
-    }
-
-    pub fn gru<const IN: usize, const N: usize, const GATES: usize>(&mut self) -> Gru<IN, N, GATES> {
-        const { assert!(GATES == 3 * N) };
-        Gru { input: self.dense(), recurrent: self.dense() }
-    }
-
-    /// Checks that the layers read were the ones written.
-    pub fn finish(&self) {
-        assert!(self.0.is_empty(), "the weights are for a larger network");
-    }
-
-    fn take(&mut self, len: usize) -> &'a [u8] {
-        self.0.split_off(..len).expect("the weights are for a smaller network")
-    }
-}
-
 /// A fully connected layer, with no activation function.
 pub struct Dense<const IN: usize, const OUT: usize> {
     /// For each group of outputs, the tiles of all pairs of inputs.
@@ -129,8 +97,8 @@ pub fn relu<S: Simd, const N: usize>(simd: S, mut values: Aligned<N>) -> Aligned
 
 /// A gated recurrent unit of `N` cells. `GATES` is `3 * N`: reset, update and candidate.
 pub struct Gru<const IN: usize, const N: usize, const GATES: usize> {
-    input: Dense<IN, GATES>,
-    recurrent: Dense<N, GATES>,
+    pub(super) input: Dense<IN, GATES>,
+    pub(super) recurrent: Dense<N, GATES>,
 }
 
 impl<const IN: usize, const N: usize, const GATES: usize> Gru<IN, N, GATES> {
@@ -142,26 +110,6 @@ impl<const IN: usize, const N: usize, const GATES: usize> Gru<IN, N, GATES> {
             let keep = sigmoid(load(simd, &*x, N + at) + load(simd, &*h, N + at));
             let candidate = tanh(reset.mul_add(load(simd, &*h, 2 * N + at), load(simd, &*x, 2 * N + at)));
             store(lerp(candidate, load(simd, state, at), keep), state, at);
-        }
-    }
-}
-
-/// Holds a forward pass to the trainer's, which wrote down its outputs for the same inputs.
-#[cfg(test)]
-pub(crate) mod probe {
-    use super::Aligned;
-
-    /// One `row` of the inputs of `probe` in `tools/training/layers.py`.
-    pub fn inputs<const N: usize>(row: usize) -> Aligned<N> {
-        Aligned(std::array::from_fn(|n| ((row * N + n).pow(2) % 1009) as f32 / 252.0 - 2.0))
-    }
-
-    /// The tolerance is for rounding the activations to 16 bits, which the trainer does not do.
-    pub fn assert_matches(outputs: &[f32], recorded: &str) {
-        let recorded: Vec<f32> = recorded.lines().map(|line| line.parse().unwrap()).collect();
-        assert_eq!(outputs.len(), recorded.len());
-        for (index, (output, recorded)) in outputs.iter().zip(recorded).enumerate() {
-            assert!((output - recorded).abs() < 0.01, "output {index} is {output}, the trainer's {recorded}");
         }
     }
 }

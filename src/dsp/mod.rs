@@ -9,6 +9,7 @@ pub mod lsf;
 pub mod noise;
 pub mod simd;
 pub mod stft;
+pub mod weights;
 
 /// Averages evenly over the first values, then forgets at `rate`, so that no start value is needed.
 ///

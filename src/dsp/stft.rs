@@ -18,24 +18,34 @@ pub const SILENCE_POWER: f32 = 1e-18;
 /// How fast the DC offset is followed, for each frame. Slow enough to leave 40 Hz alone.
 const OFFSET_RATE: f32 = 0.1;
 
-/// An analysis window.
+/// The edges of [`Window::Trapezoid`] last 3 ms in the LSF paper: this share of a 10 ms hop.
+const EDGE_HOPS: f64 = 0.3;
+/// Hamming's window is this, less the rest of 1 times a cosine.
+const HAMMING_MEAN: f64 = 0.54;
+
+/// The weights of a frame's samples.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Window {
     /// The square root of Hann, to be applied again after synthesis.
     Sine,
     Hann,
     Hamming,
+    Flat,
+    Trapezoid,
 }
 
 impl Window {
     /// The window's `len` values.
     pub fn values(self, len: usize) -> impl Iterator<Item = f32> {
         (0..len).map(move |n| {
-            let sine = (PI * (n as f64 + 0.5) / len as f64).sin();
+            let place = (n as f64 + 0.5) / len as f64;
+            let sine = (PI * place).sin();
             (match self {
                 Self::Sine => sine,
                 Self::Hann => sine * sine,
-                Self::Hamming => 0.08 + 0.92 * sine * sine,
+                Self::Hamming => HAMMING_MEAN - (1.0 - HAMMING_MEAN) * (2.0 * PI * place).cos(),
+                Self::Flat => 1.0,
+                Self::Trapezoid => (0.5 + (0.5 - (2.0 * place - 1.0).abs()) / EDGE_HOPS).clamp(0.0, 1.0),
             }) as f32
         })
     }
@@ -47,6 +57,8 @@ struct Plan {
     inverse: Arc<dyn ComplexToReal<f32>>,
     /// Padded with zeros to whole vectors.
     window: Vec<f32>,
+    /// The square of the window that power is measured under, which also weights the offset.
+    squares: Vec<f32>,
     window_energy: f32,
 }
 
@@ -85,12 +97,16 @@ impl Stft {
         let padded = len.next_multiple_of(LANES);
         let plan = PLANS.get((len, window), || {
             let mut planner = RealFftPlanner::new();
+            let measured = if window == Window::Flat { Window::Hamming } else { window };
+            let mut squares: Vec<f32> = measured.values(len).map(|w| w * w).collect();
             let mut window: Vec<f32> = window.values(len).collect();
+            squares.resize(padded, 0.0);
             window.resize(padded, 0.0);
             Plan {
                 forward: planner.plan_fft_forward(len),
                 inverse: planner.plan_fft_inverse(len),
-                window_energy: window.iter().map(|w| w * w).sum(),
+                window_energy: squares.iter().sum(),
+                squares,
                 window,
             }
         });
@@ -118,8 +134,7 @@ impl Stft {
         let (time, window) = (&mut self.time[..], &self.plan.window[..]);
         let mut weighted = splat(simd, 0.0);
         for at in vectors(time.len()) {
-            let w = load(simd, window, at);
-            weighted = load(simd, time, at).mul_add(w * w, weighted);
+            weighted = load(simd, time, at).mul_add(load(simd, &self.plan.squares, at), weighted);
         }
         spectrum.frames = spectrum.frames.saturating_add(1);
         let mean = weighted.reduce_sum() / self.plan.window_energy;
@@ -166,7 +181,7 @@ impl Stft {
     /// frame's mean square at any sample rate. Fills as many whole vectors as both sides have.
     #[simd]
     pub fn power<S: Simd>(&self, simd: S, spectra: &[Spectrum], power: &mut [f32]) {
-        let scale = 2.0 / (self.len as f32 * self.plan.window_energy * spectra.len() as f32);
+        let scale = self.power_scale(spectra);
         for at in vectors(power.len().min(spectra[0].bins.len())) {
             let mut total = splat(simd, 0.0);
             for spectrum in spectra {
@@ -176,6 +191,32 @@ impl Stft {
             }
             store(total * scale, power, at);
         }
+    }
+
+    /// As [`Self::power`], under Hamming's window, for `spectra` that were taken under [`Window::Flat`].
+    ///
+    /// That window only mixes each bin with its two neighbours, which saves a second transform.
+    #[simd]
+    pub fn hamming_power<S: Simd>(&self, _: S, spectra: &[Spectrum], power: &mut [f32]) {
+        let (scale, top) = (self.power_scale(spectra), self.len / 2);
+        let turn = Complex::from_polar((HAMMING_MEAN as f32 - 1.0) / 2.0, (PI / self.len as f64) as f32);
+        let mixed = |below: Complex, own: Complex, above: Complex| {
+            (own * HAMMING_MEAN as f32 + below * turn + above * turn.conj()).norm_sqr() * scale
+        };
+        power.fill(0.0);
+        for Spectrum { bins, .. } in spectra {
+            power[0] += mixed(bins[1].conj(), bins[0], bins[1]);
+            for (power, ((below, own), above)) in
+                power[1..top].iter_mut().zip(bins.iter().zip(&bins[1..]).zip(&bins[2..]))
+            {
+                *power += mixed(*below, *own, *above);
+            }
+            power[top] += mixed(bins[top - 1], bins[top], bins[top - 1].conj());
+        }
+    }
+
+    fn power_scale(&self, spectra: &[Spectrum]) -> f32 {
+        2.0 / (self.len as f32 * self.plan.window_energy * spectra.len() as f32)
     }
 }
 
@@ -242,6 +283,24 @@ mod tests {
             assert!((bin - direct).norm() < 1e-3, "bin {k}");
         }
         assert!((power.iter().sum::<f32>() - 0.125).abs() < 1e-3);
+    }
+
+    #[test]
+    fn hamming_power_is_that_of_a_transform_under_the_window() {
+        let frame: Vec<f32> = (0..220).map(|n| (0.01 * (n * n) as f32).sin() + 0.3).collect();
+        let [windowed, mixed] = [Window::Hamming, Window::Flat].map(|window| {
+            let mut stft = Stft::new(110, window);
+            let (mut spectra, mut power) = ([stft.new_spectrum()], [0.0; 112]);
+            dispatch!(Level::new(), simd => {
+                stft.analyze(simd, &frame, &mut spectra[0]);
+                match window {
+                    Window::Flat => stft.hamming_power(simd, &spectra, &mut power),
+                    _ => stft.power(simd, &spectra, &mut power),
+                }
+            });
+            power
+        });
+        assert!(windowed.iter().zip(mixed).all(|(windowed, mixed)| (mixed / windowed - 1.0).abs() < 0.01));
     }
 
     #[test]

@@ -74,7 +74,7 @@ impl Analyzer {
     }
 
     /// Uses the vector instructions of `level` in place of the best that the processor has.
-    #[doc(hidden)]
+    #[cfg(feature = "train")]
     pub fn with_simd(self, level: Level) -> Self {
         Self { level, ..self }
     }

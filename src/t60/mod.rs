@@ -16,11 +16,9 @@
 
 mod analyzer;
 mod estimate;
-#[doc(hidden)]
-pub mod learned;
+pub(crate) mod learned;
 mod memory;
-#[doc(hidden)]
-pub mod paper;
+pub(crate) mod paper;
 mod speech;
 
 use std::time::Duration;

@@ -6,15 +6,16 @@ from pathlib import Path
 import numpy as np
 import soundfile
 
+from tools.corpus.index import recordings
 from tools.signals import basics, microphone
 from tools.signals.basics import RATE, Random, Signal, load
-from tools.training.sources import VALIDATION_SHARE
 
 from .scores import TELEPHONE_RATE
 
 PAIRS = 30
 KEYS_PER_SECOND = 10
-CLATTER = ["speech-commands-background/doing_the_dishes", "ms-snsd/ShuttingDoor_6", "esc-10/clock-tick"]
+# Kitchen20's classes for washing up, cutlery and plates.
+CLATTER = ("-12", "-15", "-18")
 
 
 def real_noises(corpus: Path) -> dict[str, Signal]:
@@ -34,20 +35,15 @@ def _typing(random: Random, keys: list[Signal], length: int) -> Signal:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", type=Path)
-    parser.add_argument("keys", type=Path, help="a folder of recorded keystrokes, one in each WAV file")
     parser.add_argument("out", type=Path)
     options = parser.parse_args()
     corpus, random = options.corpus, np.random.default_rng(2027)
     talkers = [load(path) for path in sorted(corpus.glob("voicebank/clean/*"))[::6]]
     talkers += [np.pad(load(path), (RATE // 2, 0))[: 6 * RATE] for path in sorted(corpus.glob("rooms/speech/*"))[::2]]
     real = real_noises(corpus)
-    keys = [load(path) for path in sorted(options.keys.glob("*.wav"))]
+    keys = [load(key.path) for key in recordings(corpus, "test", "key")]
     responses = sorted(corpus.glob("rooms/rir/*"))
-    # The corpus has no clatter for testing, so this is the end of each recording, which training leaves out.
-    clatter = [
-        whole[-int(len(whole) * VALIDATION_SHARE) :]
-        for whole in (load(corpus / f"train/noise/{name}.opus") for name in CLATTER)
-    ]
+    clatter = [load(noise.path) for noise in recordings(corpus, "test", "noise") if noise.path.stem.endswith(CLATTER)]
 
     for condition in ["telephone", "babble", "keyboard", "clatter", "reverberant", "0dB"]:
         for index, clean in enumerate(talkers[:PAIRS]):
@@ -57,7 +53,7 @@ def main() -> None:
             elif condition == "keyboard":
                 noise = _typing(random, keys, len(clean))
             elif condition == "clatter":
-                noise = clatter[index // 3 % len(clatter)]
+                noise = clatter[index % len(clatter)]
             elif condition == "reverberant":
                 clean = basics.convolved(clean, load(responses[random.integers(len(responses))]))
             snr_db = 0 if condition == "0dB" else (5, 10, 15)[index % 3]

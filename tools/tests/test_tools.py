@@ -50,18 +50,18 @@ def test_the_written_out_gru_gradient_is_the_automatic_one(random):
 def test_features_do_not_depend_on_the_level(random):
     speech = synthetic_talker(random, 8)
     noisy = speech + basics.at_snr(basics.white(random, len(speech)), speech, 10)
-    np.testing.assert_allclose(bridge.t60_rows(noisy), bridge.t60_rows(noisy / 64), atol=0.01)
-    loud, quiet = (bridge.denoiser_rows(noisy * gain, speech * gain) for gain in (1, 1 / 64))
+    np.testing.assert_allclose(bridge.rows(bridge.t60, noisy), bridge.rows(bridge.t60, noisy / 64), atol=0.01)
+    loud, quiet = (bridge.rows(bridge.denoiser, noisy * gain, speech * gain) for gain in (1, 1 / 64))
     np.testing.assert_allclose(loud[:, : denoiser_data.SPECTRA], quiet[:, : denoiser_data.SPECTRA], atol=0.01)
 
 
 def test_perceptual_losses_rise_with_the_noise(random):
-    speech = synthetic_talker(random, 12)[: 240 * bridge.DENOISER_HOP]
+    speech = synthetic_talker(random, 12)[: 240 * bridge.denoiser.HOP]
     losses = []
     for snr_db in (80, 20, 0):
         noisy = speech + basics.at_snr(basics.white(random, len(speech)), speech, snr_db)
         rows, labels = denoiser_data.frames(denoiser_data.Mixture(noisy, speech, True))
-        heard, in_phase, quadrature = np.split((rows[:, denoiser_data.SPECTRA :] * labels[:, :1])[:, None] ** 2, 3, -1)
+        heard, in_phase, quadrature = np.split((rows[:, denoiser_data.SPECTRA : -1] * labels[:, :1])[:, None] ** 2, 3, -1)
         clean = in_phase + quadrature
         losses.append(
             [perceptual.disturbance(clean, heard)[0], perceptual.unintelligibility(clean, heard, labels[:, 1:2])]

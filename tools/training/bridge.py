@@ -1,9 +1,9 @@
-"""The plugin's own feature code, through `tools/bridge`."""
+"""The plugin's own feature code and sizes, through `tools/bridge`, which importing this builds."""
 
-import ctypes
+import importlib.util
 import subprocess
-from functools import cache
 from pathlib import Path
+from types import ModuleType
 
 import numpy as np
 
@@ -11,36 +11,22 @@ from tools.signals.basics import Signal
 
 ROOT = Path(__file__).parents[2]
 
-BINS = 160
-DENOISER_HOP = 160
-DENOISER_INPUTS = 176
-CUES = 4
-T60_HOP = 320
-OCTAVES = 7
-OCTAVE_INPUTS = 16
+
+def _library() -> ModuleType:
+    build = ["cargo", "build", "--quiet", "--release", "--workspace", "--lib", "--target-dir", "target"]
+    subprocess.run(build, cwd=ROOT, check=True)
+    spec = importlib.util.spec_from_file_location("training_bridge", ROOT / "target/release/libtraining_bridge.so")
+    assert spec and spec.loader
+    library = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(library)
+    return library
 
 
-class _Array(ctypes.Structure):
-    _fields_ = (("values", ctypes.c_void_p), ("len", ctypes.c_size_t))
+_LIBRARY = _library()
+denoiser, t60 = _LIBRARY.denoiser, _LIBRARY.t60
 
 
-@cache
-def _library() -> ctypes.CDLL:
-    subprocess.run(["cargo", "build", "--quiet", "--release", "--workspace", "--lib"], cwd=ROOT, check=True)
-    return ctypes.CDLL(str(ROOT / "target/release/libtraining_bridge.so"))
-
-
-def _rows(function: str, signals: list[Signal], hop: int, width: int) -> Signal:
-    rows = np.empty((len(signals[0]) // hop, width), np.float32)
-    arrays = [*(np.ascontiguousarray(samples, np.float32) for samples in signals), rows]
-    return rows[: getattr(_library(), function)(*(_Array(array.ctypes.data, array.size) for array in arrays))]
-
-
-def denoiser_rows(noisy: Signal, clean: Signal) -> Signal:
-    """For each frame: inputs, cues, noisy magnitudes, and the clean spectrum in phase and in quadrature."""
-    return _rows("denoiser_rows", [noisy, clean], DENOISER_HOP, DENOISER_INPUTS + (CUES + 3) * BINS)
-
-
-def t60_rows(samples: Signal) -> Signal:
-    """For each frame that touches no mute: the inputs, then the number of its hop."""
-    return _rows("t60_rows", [samples], T60_HOP, OCTAVES * OCTAVE_INPUTS + 1)
+def rows(network: ModuleType, *signals: Signal) -> Signal:
+    """What `network`, one of those above, is given for each frame. Its file in `tools/bridge` has the layout."""
+    values = network.rows(*(np.ascontiguousarray(samples, np.float32) for samples in signals))
+    return np.frombuffer(values, np.float32).reshape(-1, network.WIDTH)

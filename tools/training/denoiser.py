@@ -14,19 +14,14 @@ from tools.signals import basics
 from tools.signals.basics import RATE, Signal
 
 from . import bridge, layers, loop, perceptual
-from .bridge import BINS, CUES
-from .bridge import DENOISER_INPUTS as INPUTS
 from .denoiser_data import SPECTRA, Mixture, Streams
 from .layers import Network, dense, gru, relu
 from .sources import Sources
 
-EMBEDDING = 96
-CELLS = 96
-BANDS = 64
-# Each cue has one weight for every 8 bins.
-CUE_BANDS = BINS // 8
-VOICE = BANDS + CUES * CUE_BANDS
-OUTPUTS = 160
+_RUST = bridge.denoiser
+BINS, BANDS, INPUTS, CUES = _RUST.BINS, _RUST.BANDS, _RUST.INPUTS, _RUST.CUES
+EMBEDDING, CELLS, VOICE, OUTPUTS = _RUST.EMBEDDING, _RUST.CELLS, _RUST.VOICE, _RUST.OUTPUTS
+CUE_BANDS = BINS // _RUST.CUE_BINS
 # The element's default `max-attenuation`.
 FLOOR = 0.1
 COMPRESSION = 0.3
@@ -34,7 +29,8 @@ COMPRESSION = 0.3
 
 def without_lsf(rows: Array) -> Array:
     """Blanks everything that comes from the LPC and LSF analysis, the pitch comb included."""
-    return rows.at[..., 2 * BANDS : INPUTS - 10].set(0).at[..., INPUTS + 2 * BINS : SPECTRA].set(0)
+    rows = rows.at[..., _RUST.LSF_LEVELS : _RUST.LSF_END].set(0)
+    return rows.at[..., INPUTS + _RUST.FIRST_LSF_CUE * BINS : SPECTRA].set(0)
 
 
 def outputs(network: Network, inputs: Array, states: Array) -> tuple[Array, Array]:
@@ -56,7 +52,8 @@ def gains(values: Array, cues: Array) -> Array:
 
 class Denoiser:
     def __init__(self, options: argparse.Namespace) -> None:
-        random = np.random.default_rng(options.seed)
+        random = loop.new_random(options)
+        self.features = _RUST.VERSION
         self.network = {
             "embedding": layers.new_dense(random, INPUTS, EMBEDDING),
             **layers.new_gru(random, "first", EMBEDDING, CELLS),
@@ -84,7 +81,7 @@ class Denoiser:
     def loss(self, network: Network, batch: tuple[Array, Array, Array]) -> tuple[Array, Array]:
         rows, labels, states = batch
         gain, voice, states = self._run(network, rows, states)
-        noisy, in_phase, quadrature = jnp.split(rows[..., SPECTRA:] * labels[..., :1], 3, -1)
+        noisy, in_phase, quadrature = jnp.split(rows[..., SPECTRA : _RUST.NUMBER] * labels[..., :1], 3, -1)
         estimate, clean = gain * noisy, in_phase**2 + quadrature**2 + 1e-12
 
         got, wanted = (estimate**2 + 1e-12) ** (COMPRESSION / 2), clean ** (COMPRESSION / 2)
@@ -103,7 +100,7 @@ class Denoiser:
         ), states
 
     def validate(self, network: Network) -> dict[str, float]:
-        rows = np.stack([bridge.denoiser_rows(mix.noisy, mix.clean) for mix in self._validation], 1)
+        rows = np.stack([bridge.rows(_RUST, mix.noisy, mix.clean) for mix in self._validation], 1)
         all_gains = np.asarray(jax.jit(self._run)(network, rows, jnp.zeros((rows.shape[1], 2 * CELLS)))[0])
         stft = signal.ShortTimeFFT(signal.windows.cosine(2 * BINS), BINS, RATE)
         scores = []

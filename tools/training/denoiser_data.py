@@ -15,7 +15,7 @@ CHUNK_FRAMES = 120
 BATCH_STREAMS = 32
 # Batches are drawn from this many running streams, so that one batch differs from the next.
 RUNNING_STREAMS = 256
-SPECTRA = bridge.DENOISER_INPUTS + bridge.CUES * bridge.BINS
+SPECTRA = bridge.denoiser.SPECTRA
 
 
 @dataclass
@@ -87,13 +87,13 @@ def mixture(sources: Sources, length: int) -> Mixture:
 
 def frames(mix: Mixture) -> tuple[Signal, Signal]:
     """The bridge's rows, and for each: the scale that brings it to listening level, and voice activity."""
-    rows = bridge.denoiser_rows(mix.noisy, mix.clean)
-    parts = rows[:, SPECTRA + bridge.BINS :].reshape(len(rows), 2, bridge.BINS)
+    rows = bridge.rows(bridge.denoiser, mix.noisy, mix.clean)
+    parts = rows[:, SPECTRA + bridge.denoiser.BINS : -1].reshape(len(rows), 2, bridge.denoiser.BINS)
     level = np.einsum("tpk,tpk->t", parts[..., LEVEL_BAND], parts[..., LEVEL_BAND]).mean()
     power = np.einsum("tpk,tpk->t", parts[..., 2:], parts[..., 2:])
     is_active = np.convolve(power > np.percentile(power, 95) * 10**-3, np.ones(3))[: len(power)] > 0
     # The noisy term keeps the scale finite where a mute or a filter has left hardly any clean sound.
-    noisy_power = bridge.BINS * np.mean(rows[:, SPECTRA : SPECTRA + bridge.BINS] ** 2)
+    noisy_power = bridge.denoiser.BINS * np.mean(rows[:, SPECTRA : SPECTRA + bridge.denoiser.BINS] ** 2)
     scale = np.full(len(rows), (level + 0.02 * power.mean() + 1e-4 * noisy_power + 1e-12) ** -0.5)
     return rows, np.stack([scale, is_active, is_active * mix.is_voice], -1).astype(np.float32)
 
@@ -116,7 +116,7 @@ class Streams:
         chunks = []
         for stream in self._chosen:
             while len(self._left[stream][0]) < CHUNK_FRAMES:
-                length = random.choice([2, 3, 3, 4, 5, 10]) * CHUNK_FRAMES * bridge.DENOISER_HOP
+                length = random.choice([2, 3, 3, 4, 5, 10]) * CHUNK_FRAMES * bridge.denoiser.HOP
                 self._left[stream] = frames(mixture(self._sources, int(length)))
                 # Some states run on into the next mixture, as they will in a stream of hours.
                 self._states[stream] *= random.random() < 0.15

@@ -1,8 +1,9 @@
-"""The layers of `src/dsp/layers.rs` in JAX, and the weights format that it reads."""
+"""The layers of `src/dsp/layers.rs` in JAX, and the files that `src/dsp/weights.rs` reads."""
 
 import jax
 import jax.numpy as jnp
 import numpy as np
+import safetensors.numpy
 from jax import Array
 
 from tools.signals.basics import Random
@@ -102,12 +103,14 @@ def quantized(network: Network) -> Network:
     return {name: {"weights": jnp.multiply(*_steps(layer)), "bias": layer["bias"]} for name, layer in network.items()}
 
 
-def serialized(network: Network, order: list[str]) -> bytes:
-    parts = []
-    for name in order:
-        steps, scale = _steps(network[name])
-        parts += [np.asarray(scale, "<f4"), np.asarray(network[name]["bias"], "<f4"), np.asarray(steps, np.int8)]
-    return b"".join(part.tobytes() for part in parts)
+def serialized(network: Network, features: int, probed: Array) -> bytes:
+    """A weights file, with the version of its `features` and the outputs that Rust is held to."""
+    tensors = {"probe": np.ravel(probed).astype(np.float32)}
+    for name, layer in network.items():
+        steps, scale = _steps(layer)
+        tensors[f"{name}.weights"] = np.asarray(steps, np.int8)
+        tensors[f"{name}.scale"], tensors[f"{name}.bias"] = np.asarray(scale), np.asarray(layer["bias"])
+    return safetensors.numpy.save(tensors, {"features": str(features)})
 
 
 def probe(*shape: int) -> Array:

@@ -1,4 +1,4 @@
-"""The training loop and command line that both networks share."""
+"""The training loop and command line that all networks share."""
 
 import argparse
 import pickle
@@ -12,6 +12,8 @@ import numpy as np
 import optax
 from jax import Array
 
+from tools.signals.basics import Random
+
 from . import layers
 from .bridge import ROOT
 from .layers import Network
@@ -23,13 +25,16 @@ WARM_UP_STEPS = 100
 # The rate holds, then falls in a line to zero over this share of the steps.
 COOLING_SHARE = 0.6
 VALIDATIONS = 12
+WEIGHTS = "weights.safetensors"
 
 
 class Task(Protocol):
     """One network, its data and its measure."""
 
     network: Network
-    """The untrained layers, in the order that Rust reads them."""
+    """The untrained layers."""
+    features: int
+    """The version of its features."""
 
     def loss(self, network: Network, batch: Any) -> tuple[Array, Any]:
         """The loss, and whatever `batch` needs to hear back."""
@@ -38,7 +43,7 @@ class Task(Protocol):
         """The next batch, `progress` of the way through the run."""
 
     def validate(self, network: Network) -> dict[str, float]:
-        """Figures on the validation split. The checkpoint with the highest `score` is kept."""
+        """Figures on the validation split."""
 
     def probe(self, network: Network) -> Array:
         """Outputs for fixed inputs, which the Rust forward pass is held to."""
@@ -46,18 +51,34 @@ class Task(Protocol):
 
 def parser(description: str | None, name: str, steps: int, module: str) -> argparse.ArgumentParser:
     result = argparse.ArgumentParser(description=description, formatter_class=argparse.ArgumentDefaultsHelpFormatter)
-    result.add_argument("corpus", type=Path, help="folder with speech/SET/*.opus and noise/SET/*.opus")
+    result.add_argument("corpus", type=Path, help="as `tools.corpus.build` makes it")
     result.add_argument("--steps", type=int, default=steps)
     result.add_argument("--seed", type=int, default=1)
-    result.add_argument("--checkpoint", type=Path, default=ROOT / f"out/{name}.pickle", help="resumed if it exists")
-    result.add_argument("--export", type=Path, default=ROOT / module, help="folder for weights.bin and probe.txt")
+    result.add_argument(
+        "--run", type=Path, default=ROOT / "out" / name, help="folder for the weights, and a checkpoint that is resumed"
+    )
+    result.add_argument(
+        "--ship", action="store_const", const=ROOT / module, help=f"at the end, put the weights into {module}"
+    )
     return result
 
 
-def export(task: Task, network: Network, folder: Path) -> None:
-    folder.mkdir(parents=True, exist_ok=True)
-    (folder / "weights.bin").write_bytes(layers.serialized(network, list(task.network)))
-    np.savetxt(folder / "probe.txt", np.ravel(task.probe(layers.quantized(network))), "%.4f")
+def _checkpoint(options: argparse.Namespace) -> tuple[Network, Any, int] | None:
+    """The network, the optimiser's moments and the steps done."""
+    path = options.run / "checkpoint.pickle"
+    return pickle.loads(path.read_bytes()) if path.exists() else None
+
+
+def new_random(options: argparse.Namespace) -> Random:
+    """The source of a run's data. It differs with the steps done, so that a resumed run hears new data."""
+    checkpoint = _checkpoint(options)
+    return np.random.default_rng([options.seed, checkpoint[2] if checkpoint else 0])
+
+
+def _replace(path: Path, content: bytes) -> None:
+    """A run that is stopped leaves the old file or the new one."""
+    path.with_suffix(".part").write_bytes(content)
+    path.with_suffix(".part").replace(path)
 
 
 def train(task: Task, options: argparse.Namespace) -> None:
@@ -73,10 +94,8 @@ def train(task: Task, options: argparse.Namespace) -> None:
         change, moments = optimizer.update(gradient, moments, network)
         return jax.tree.map(lambda old, step: old + rate * step, network, change), moments, loss, feedback
 
-    network, moments, done, best = task.network, optimizer.init(task.network), 0, -np.inf
-    if options.checkpoint.exists():
-        network, moments, done, best = pickle.loads(options.checkpoint.read_bytes())
-    options.checkpoint.parent.mkdir(parents=True, exist_ok=True)
+    network, moments, done = _checkpoint(options) or (task.network, optimizer.init(task.network), 0)
+    options.run.mkdir(parents=True, exist_ok=True)
     feedback, losses = None, []
     for step in range(done + 1, options.steps + 1):
         progress = step / options.steps
@@ -86,11 +105,11 @@ def train(task: Task, options: argparse.Namespace) -> None:
         if not np.isfinite(losses[-1]):
             raise SystemExit(f"the loss is {losses[-1]} at step {step}")
         if (options.steps - step) % max(options.steps // VALIDATIONS, 1000) == 0:
-            figures = task.validate(layers.quantized(network))
+            figures = task.validate(rounded := layers.quantized(network))
             report = ", ".join(f"{name} {value:.4f}" for name, value in figures.items())
             print(f"step {step}, {time.process_time():.0f} s of CPU: loss {np.mean(losses):.4f}, {report}", flush=True)
             losses.clear()
-            if figures["score"] > best:
-                best = figures["score"]
-                export(task, network, options.export)
-            options.checkpoint.write_bytes(pickle.dumps((network, moments, step, best)))
+            _replace(options.run / WEIGHTS, layers.serialized(network, task.features, task.probe(rounded)))
+            _replace(options.run / "checkpoint.pickle", pickle.dumps((network, moments, step)))
+    if options.ship:
+        _replace(options.ship / WEIGHTS, (options.run / WEIGHTS).read_bytes())

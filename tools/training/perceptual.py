@@ -8,8 +8,9 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from .bridge import BINS
+from . import bridge
 
+BINS = bridge.denoiser.BINS
 _HERTZ = np.arange(BINS) * 50.0
 # The band whose mean power, over a whole recording, the inputs must have scaled to 1.
 LEVEL_BAND = slice(7, 66)

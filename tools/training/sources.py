@@ -1,32 +1,30 @@
 """An endless supply of speech, noise and rooms, from the training recordings and the generators."""
 
+import re
 from collections.abc import Callable
-from functools import cache
 from pathlib import Path
 from typing import Generic, TypeVar
 
 import numpy as np
-from scipy import fft, signal
+from numpy.typing import NDArray
+from scipy import fft
 
-from tools.signals import basics, noises, rooms, tones
+from tools.corpus.index import Recording, recordings
+from tools.signals import basics, noises, rooms, talkers, tones
 from tools.signals.basics import RATE, Random, Signal, amplitude, excerpt, filtered, normalized, random_response
 from tools.signals.music import music
-from tools.signals.talkers import synthetic_talker
 
 T = TypeVar("T")
 
 CLIP_LENGTH = 12 * RATE
-# These were recorded in studios or anechoic rooms.
-DRY_SETS = ("arctic", "vctk", "emodb")
-SYNTHETIC_TALKERS = 20
-SYNTHETIC_SHARE = 0.03
-# Of a list of talkers, every so many are kept for validation; of a noise, this last share.
-VALIDATION_STRIDE = 10
-VALIDATION_SHARE = 0.12
-# Voices are wanted sound, so recordings that resemble singing or laughter are no noise to learn from.
-NOT_NOISE = ("baby-cry", "dog-bark", "rooster")
-# These stand for more of daily life than their length says.
-COMMON_NOISE = ("city", "coffee-shop", "train", "Babble_4", "AirConditioner_6", "doing_the_dishes")
+SYNTHETIC_TALKERS = 12
+SYNTHETIC_SHARE = 0.02
+# Of each kind of recording, one in this many is kept for validation.
+VALIDATION_STRIDE = 16
+# These stand for more of daily life than their length says, and are never held out.
+COMMON_NOISE = re.compile("city|coffee|cafe|library|train|bus_|metro|Babble|AirCond|ac_room|dishes|distant_cars")
+# More talk than this from one recording adds nothing to its odds.
+ENOUGH_S = 900
 
 
 class Pool(Generic[T]):
@@ -43,20 +41,34 @@ class Pool(Generic[T]):
         return self._items[self._random.integers(len(self._items))]
 
 
-@cache
-def _recordings(folder: Path) -> dict[Path, Signal]:
-    paths = sorted(folder.glob("*/*.opus"))
-    if not paths:
-        raise SystemExit(f"{folder} holds no SET/NAME.opus recordings")
-    return {path: normalized(basics.load(path)) for path in paths}
+class Shelf:
+    """The training or validation split of one kind of recording, each drawn in proportion to its `weight`."""
+
+    def __init__(self, corpus: Path, kind: str, validation: bool, weight: Callable[[Recording], float]) -> None:
+        everything = recordings(corpus, "train", kind)
+        self.recordings = [
+            recording
+            for index, recording in enumerate(everything)
+            if (index % VALIDATION_STRIDE == 5 and not COMMON_NOISE.search(recording.path.stem)) == validation
+        ] or everything
+        self.weights = np.array([weight(recording) for recording in self.recordings])
+
+    def draw(self, random: Random) -> NDArray[np.number]:
+        running = np.cumsum(self.weights)
+        return self.recordings[np.searchsorted(running, random.random() * running[-1])].samples
 
 
-def _purity(samples: Signal) -> tuple[float, float]:
-    """The range from pauses to peaks, and the fastest falls within 60 ms, both in dB."""
-    band = signal.sosfilt(signal.butter(2, [300, 3000], "bandpass", fs=RATE, output="sos"), samples)
-    levels = 10 * np.log10(basics.frame_powers(band, RATE // 50) + 1e-9)
-    quiet, loud = np.percentile(levels, [4, 95])
-    return float(loud - quiet), float(np.percentile(levels[:-3] - levels[3:], 97))
+def _talker_weight(talker: Recording) -> float:
+    """Home recordings bring their own noise and room, so the purest are heard the most."""
+    assert talker.purity
+    quiet = np.clip((talker.purity.span_db - 34) / 20, 0.05, 1)
+    dead = np.clip((talker.purity.fall_db - 16) / 10, 0.05, 1) ** 2
+    wide = 1 if talker.purity.top_hz > 6000 else 0.3
+    return float(min(talker.seconds, ENOUGH_S) ** 0.5 * (1 if talker.is_dry else quiet * dead * wide))
+
+
+def _noise_weight(noise: Recording) -> float:
+    return float(noise.seconds**0.75 * (5 if COMMON_NOISE.search(noise.path.stem) else 1))
 
 
 class Sources:
@@ -64,44 +76,57 @@ class Sources:
 
     def __init__(self, corpus: Path, random: Random, validation: bool, dry_share: float) -> None:
         self.random = random
-        talkers = [
-            (path.parent.name in DRY_SETS, samples)
-            for index, (path, samples) in enumerate(_recordings(corpus / "speech").items())
-            if (index % VALIDATION_STRIDE == 5) == validation
-        ]
-        self._talkers = [samples for _, samples in talkers]
-        is_dry = np.array([dry for dry, _ in talkers])
-        spans, falls = np.array([_purity(samples) for samples in self._talkers]).T
-        # Home recordings bring their own noise and room, so the purest are heard the most.
-        purity = np.clip((spans - 30) / 20, 0.05, 1) * np.clip((falls - 16) / 10, 0.05, 1) ** 2
-        weights = np.array([len(samples) for samples in self._talkers]) ** 0.5 * np.where(is_dry, 1, purity)
-        shares = np.where(is_dry, dry_share / weights[is_dry].sum(), (1 - dry_share) / weights[~is_dry].sum())
-        odds = weights * shares / np.sum(weights * shares)
-        self._talker_odds = np.r_[
-            odds * (1 - SYNTHETIC_SHARE), [SYNTHETIC_SHARE / SYNTHETIC_TALKERS] * SYNTHETIC_TALKERS
-        ]
-        self._talkers += [normalized(synthetic_talker(random, 80)) for _ in range(SYNTHETIC_TALKERS)]
-
-        self._noises, counts = [], []
-        for path, samples in _recordings(corpus / "noise").items():
-            if path.stem not in NOT_NOISE:
-                cut = int(len(samples) * (1 - VALIDATION_SHARE))
-                self._noises.append(samples[cut:] if validation else samples[:cut])
-                counts.append(4 if path.stem in COMMON_NOISE else 1)
-        self._noise_odds = np.array(counts) / sum(counts)
-
-        self.rooms = Pool(random, lambda: rooms.random_room(random), 2000, 0.12)
-        self._noise_clips = Pool(random, self._noise_clip, 800, 0.05)
+        self._talkers = Shelf(corpus, "speech", validation, _talker_weight)
+        is_dry = np.array([talker.is_dry for talker in self._talkers.recordings])
+        for group, share in [(is_dry, dry_share), (~is_dry, 1 - dry_share)]:
+            self._talkers.weights[group] *= share / self._talkers.weights[group].sum()
+        self._synthetic = [talkers.synthetic_talker(random, 80) for _ in range(SYNTHETIC_TALKERS)]
+        self._noises = Shelf(corpus, "noise", validation, _noise_weight)
+        self._shelves = {
+            kind: Shelf(corpus, kind, validation, lambda recording: recording.seconds**0.5)
+            for kind in ["event", "outburst", "laughter", "singing", "music", "room"]
+        }
+        self.rooms = Pool(random, lambda: rooms.random_room(random), 2000, 0.08)
+        self._noise_clips = Pool(random, self._noise_clip, 1500, 0.08)
         self._music = Pool(random, lambda: music(random, CLIP_LENGTH), 300, 0.1)
 
-    def _varied(self, samples: Signal, length: int, speed: float, ripple_db: float, tilt_db: float) -> Signal:
+    def _varied(self, samples: NDArray[np.number], length: int, speed: float, ripple_db: float, tilt_db: float) -> Signal:
         """An excerpt at another speed, through a random equaliser."""
         size = fft.next_fast_len(length, real=True)
         taken = excerpt(self.random, samples, fft.next_fast_len(int(size * speed), real=True))
-        return filtered(taken, random_response(self.random, ripple_db, tilt_db), size)[:length]
+        return filtered(normalized(taken), random_response(self.random, ripple_db, tilt_db), size)[:length]
 
-    def _talker(self) -> Signal:
-        return self._talkers[self.random.choice(len(self._talkers), p=self._talker_odds)]
+    def _talker(self) -> NDArray[np.number]:
+        if self.random.random() < SYNTHETIC_SHARE:
+            return self._synthetic[self.random.integers(SYNTHETIC_TALKERS)]
+        return self._talkers.draw(self.random)
+
+    def recorded(self, kind: str, length: int) -> Signal:
+        """An "event", an "outburst", "laughter", "singing" or "music", at another speed and in another colour."""
+        speed = float(np.exp(np.clip(self.random.normal(0, 0.16), -0.35, 0.35)))
+        return self._varied(self._shelves[kind].draw(self.random), length, speed, 4, self.random.normal(0, 1.5))
+
+    def now_and_then(self, kind: str, length: int, gap_s: float) -> Signal:
+        """Recordings of `kind`, a few seconds at a time, with about `gap_s` between them."""
+        track, start = np.zeros(length, np.float32), int(max(0, self.random.uniform(-0.5, 1) * gap_s * RATE))
+        start = min(start, length // 2)
+        while start < length:
+            sound = normalized(self.recorded(kind, int(self.random.uniform(1, 5) * RATE)))
+            sound *= tones.swell(len(sound), 0.02, 0.1) * amplitude(self.random.normal(0, 3))
+            basics.add_at(track, start, sound)
+            start += len(sound) + int(self.random.exponential(gap_s) * RATE)
+        return track
+
+    def response(self) -> Signal:
+        """Of a generated or a measured room, from just before the direct sound."""
+        if self.random.random() < 0.85:
+            return self.rooms.draw().response
+        measured = np.asarray(self._shelves["room"].draw(self.random), np.float32)
+        measured = measured[max(0, int(np.argmax(np.abs(measured) > 0.5 * np.abs(measured).max())) - 8) :]
+        # Most were measured from afar, so some are brought nearer.
+        nearer = np.ones(len(measured), np.float32)
+        nearer[40:] = amplitude(self.random.uniform(-15, 0))
+        return measured * nearer
 
     def speech(self, length: int, pause_share: float) -> Signal:
         """One talker, with a silence put in at about `pause_share` of the seconds."""
@@ -128,21 +153,28 @@ class Sources:
         return self._varied(self._talker(), length, basics.log_uniform(self.random, 1.2, 3.2), 4, 0)
 
     def laughter(self, length: int) -> Signal:
-        """Generated calls, or else a real voice cut into calls, which has a real voice's roughness."""
+        """Recorded, generated, or else a real voice cut into calls, which has a real voice's roughness."""
         random = self.random
+        if random.random() < 0.65:
+            return self.now_and_then("laughter", length, 0.3)
         if random.random() < 0.5:
             return tones.laughter(random, length)
         calls = np.sin(np.arange(length, dtype=np.float32) * (np.pi * random.uniform(3.5, 7) / RATE))
         return np.asarray(self.high_voice(length) * (np.abs(calls) ** random.uniform(1, 6) + 0.03))
 
+    def singing(self, length: int) -> Signal:
+        """Recorded or generated."""
+        if self.random.random() < 0.25:
+            return self.recorded("singing", length)
+        return tones.singing(self.random, length)
+
     def music(self, length: int) -> Signal:
         return self._varied(self._music.draw(), length, self.random.uniform(0.8, 1.25), 3, 0)
 
     def babble(self, length: int) -> Signal:
-        voices = int(basics.log_uniform(self.random, 5, 40))
         track = np.zeros(length, np.float32)
-        for index in self.random.integers(len(self._talkers), size=voices):
-            track += excerpt(self.random, self._talkers[index], length) * amplitude(self.random.normal(0, 2.5))
+        for _ in range(int(basics.log_uniform(self.random, 6, 40))):
+            track += normalized(excerpt(self.random, self._talker(), length)) * amplitude(self.random.normal(0, 2.5))
         return track
 
     def _speech_shaped(self, length: int) -> Signal:
@@ -150,23 +182,23 @@ class Sources:
         smooth = np.sqrt(np.convolve(magnitudes**2, np.ones(64, np.float32), "same"))
         return np.asarray(fft.irfft(fft.rfft(basics.white(self.random, length)) * smooth))
 
-    def _recorded(self, length: int) -> Signal:
-        random = self.random
-        samples = self._noises[random.choice(len(self._noises), p=self._noise_odds)]
-        return self._varied(samples[:: random.choice([1, 1, 1, -1])], length, random.lognormal(-0.05, 0.22), 0, 0)
+    def _recorded_noise(self, length: int) -> Signal:
+        samples = self._noises.draw(self.random)[:: self.random.choice([1, 1, 1, 1, 1, -1])]
+        return self._varied(samples, length, self.random.lognormal(-0.03, 0.18), 0, 0)
 
     def _noise_clip(self) -> Signal:
         random = self.random
         # Each maker, with its share and how often it is put in a room of its own.
         makers: list[tuple[Callable[[int], Signal], float, float]] = [
-            (self._recorded, 0.38, 0.25),
-            (self.babble, 0.17, 0.7),
-            (self._speech_shaped, 0.08, 0),
-            (lambda length: noises.steady(random, length), 0.09, 0),
-            (lambda length: noises.traffic(random, length), 0.09, 0),
-            (lambda length: noises.machine(random, length), 0.07, 0),
-            (lambda length: noises.keyboard(random, length), 0.06, 0.6),
-            (lambda length: noises.clatter(random, length), 0.06, 0.7),
+            (self._recorded_noise, 0.45, 0.2),
+            (self.babble, 0.15, 0.75),
+            (self._speech_shaped, 0.07, 0),
+            (lambda length: noises.steady(random, length), 0.06, 0),
+            (lambda length: noises.traffic(random, length), 0.07, 0),
+            (lambda length: noises.rumble(random, length), 0.04, 0),
+            (lambda length: noises.machine(random, length), 0.06, 0),
+            (lambda length: noises.keyboard(random, length), 0.05, 0.6),
+            (lambda length: noises.clatter(random, length), 0.05, 0.7),
         ]
         make, _, room_share = makers[random.choice(len(makers), p=[share for _, share, _ in makers])]
         clip = make(CLIP_LENGTH)

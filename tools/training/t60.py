@@ -10,21 +10,14 @@ from jax import Array
 
 from tools.signals.basics import Signal
 
-from . import layers, loop, t60_data
-from .bridge import OCTAVE_INPUTS, OCTAVES
+from . import bridge, layers, loop, t60_data
 from .layers import Network, dense, gru, relu
 from .sources import Sources
 
-CONTEXT = 32
-EMBEDDING = 32
-CELLS = 64
-# Each octave gathers this many values, each with its own weight.
-CLUES = 32
-SUMMARY = 32
-HIDDEN = 128
-# Rust's layers have inputs and outputs in multiples of these.
-LANES = 16
-OUTPUTS = 32
+_RUST = bridge.t60
+OCTAVES, OCTAVE_INPUTS, LANES = _RUST.OCTAVES, _RUST.OCTAVE_INPUTS, _RUST.LANES
+CONTEXT, EMBEDDING, CELLS, CLUES = _RUST.CONTEXT, _RUST.EMBEDDING, _RUST.CELLS, _RUST.CLUES
+SUMMARY, HIDDEN, OUTPUTS = _RUST.SUMMARY, _RUST.HIDDEN, _RUST.OUTPUTS
 # The estimate is judged after every so many frames (1.2 s).
 JUDGED_FRAMES = 60
 # Short clips teach faster, and long ones teach how evidence adds up, so the odds shift during the run.
@@ -69,7 +62,8 @@ def estimates(network: Network, features: Array, labels: Array) -> tuple[Array, 
 
 class Estimator:
     def __init__(self, options: argparse.Namespace) -> None:
-        random = np.random.default_rng(options.seed)
+        random = loop.new_random(options)
+        self.features = _RUST.VERSION
         self.network = {
             "context": layers.new_dense(random, OCTAVES * OCTAVE_INPUTS, CONTEXT),
             "spread": layers.new_dense(random, CONTEXT, OCTAVES * EMBEDDING, 0.5),

@@ -31,7 +31,7 @@ def _no_speech(sources: Sources, length: int) -> Signal:
 def clip(sources: Sources, frames: int) -> tuple[Signal, Signal, Signal]:
     """Features and a speech label for each frame, and the T60s, which are 0 where there is no evidence."""
     random = sources.random
-    length = (frames + 1) * bridge.T60_HOP
+    length = (frames + 1) * bridge.t60.HOP
     has_speech = random.random() > NO_SPEECH_SHARE
     room = rooms.no_room() if random.random() < (0.02 if has_speech else 0.5) else sources.rooms.draw()
     dry = sources.speech(length, 0.08) if has_speech else _no_speech(sources, length)
@@ -43,8 +43,8 @@ def clip(sources: Sources, frames: int) -> tuple[Signal, Signal, Signal]:
     noisy = wet + basics.at_snr(sources.noise(length), wet, snr_db)
     (noisy,), high_hz = microphone.degraded(random, noisy[None], 0.14)
 
-    rows = bridge.t60_rows(noisy)
-    powers = basics.frame_powers(dry, bridge.T60_HOP)
+    rows = bridge.rows(bridge.t60, noisy)
+    powers = basics.frame_powers(dry, bridge.t60.HOP)
     is_active = has_speech & (powers > basics.active_power(dry) * 0.02)
     is_speech = np.convolve(is_active, np.ones(HANGOVER_FRAMES))[rows[:, -1].astype(int)] > 0
     missing = frames - len(rows)

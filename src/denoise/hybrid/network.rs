@@ -1,20 +1,21 @@
-//! The gain network. `tools/training/denoiser.py` is its twin, and writes `weights.bin`.
+//! The gain network. `tools/training/denoiser.py` is its twin, and writes `weights.safetensors`.
 
 use once_cell::sync::Lazy;
 
-use super::bands::{self, BANDS};
-use super::features::{CUES, Features, INPUTS};
-use crate::dsp::layers::{Dense, Gru, Weights, relu};
+use crate::denoise::parts::bands::{self, BANDS};
+use crate::denoise::parts::features::{self, CUES, Features, INPUTS};
+use crate::dsp::layers::{Dense, Gru, relu};
 use crate::dsp::lpc::MAX_BINS;
 use crate::dsp::simd::*;
+use crate::dsp::weights::Weights;
 
-const EMBEDDING: usize = 96;
-const CELLS: usize = 96;
+pub const EMBEDDING: usize = 96;
+pub const CELLS: usize = 96;
 /// Each cue has one weight for this many bins.
-const CUE_BINS: usize = 8;
+pub const CUE_BINS: usize = 8;
 /// The outputs are an offset for each band, the cues' weights, and then the logit of voice.
-const VOICE: usize = BANDS + CUES * MAX_BINS / CUE_BINS;
-const OUTPUTS: usize = 160;
+pub const VOICE: usize = BANDS + CUES * MAX_BINS / CUE_BINS;
+pub const OUTPUTS: usize = 160;
 
 struct Layers {
     embedding: Dense<INPUTS, EMBEDDING>,
@@ -23,12 +24,18 @@ struct Layers {
     output: Dense<{ 2 * CELLS }, OUTPUTS>,
 }
 
+fn weights() -> Weights<'static> {
+    Weights::new(include_bytes!("weights.safetensors"), features::VERSION)
+}
+
 static LAYERS: Lazy<Layers> = Lazy::new(|| {
-    let mut weights = Weights(include_bytes!("weights.bin"));
-    let layers =
-        Layers { embedding: weights.dense(), first: weights.gru(), second: weights.gru(), output: weights.dense() };
-    weights.finish();
-    layers
+    let weights = weights();
+    Layers {
+        embedding: weights.dense("embedding"),
+        first: weights.gru("first"),
+        second: weights.gru("second"),
+        output: weights.dense("output"),
+    }
 });
 
 pub struct GainNetwork {
@@ -66,7 +73,7 @@ impl GainNetwork {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::dsp::layers::probe;
+    use crate::dsp::weights::probe;
 
     #[test]
     fn matches_the_trainer() {
@@ -76,7 +83,7 @@ mod tests {
                 let features = Features { inputs: probe::inputs(frame), cues: std::array::from_fn(probe::inputs) };
                 voice = dispatch!(level, simd => network.step(simd, &features, &mut gains));
             }
-            probe::assert_matches(&[&gains[..], &[voice]].concat(), include_str!("probe.txt"));
+            probe::assert_matches(&[&gains[..], &[voice]].concat(), &weights());
         }
     }
 }

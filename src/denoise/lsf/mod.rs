@@ -1,13 +1,17 @@
 //! `method=lsf`: Wiener gains at the line spectral frequencies (Jang, Park and Kim, 2012).
 
-mod mixture;
-pub mod tracker;
+mod fir;
 
-use super::hybrid::Hybrid;
+use super::method::{Enhancer, Findings, Request};
+use super::parts::high_band::Bins;
+use super::parts::lsf_tracker::LsfTracker;
+use super::parts::noise_level::NoiseLevel;
+use super::parts::voice_detector::VoiceDetector;
+use super::synthesis::Windows;
 use crate::dsp::lpc::MAX_BINS;
 use crate::dsp::simd::*;
-use crate::dsp::stft::floor_power;
-use tracker::LsfTracker;
+use crate::dsp::stft::{Spectrum, Stft, Window, apply_gains, floor_power};
+use fir::Fir;
 
 /// Noise alone wavers around its mean, and eq. 13 lets every crest through. So a magnitude counts
 /// only from this far above the mean, in nepers.
@@ -28,41 +32,76 @@ const START_FRAMES: u32 = 60;
 const START_LIFT: f32 = 2.0;
 
 pub struct Wiener {
+    bins: Bins,
     tracker: LsfTracker,
-    /// Only at the start, and only for its voice detector: levels alone cannot tell a first word from noise.
-    listener: Hybrid,
+    /// Only at the start: levels alone cannot tell a first word from noise.
+    detector: VoiceDetector,
+    noise_level: NoiseLevel,
+    fir: Fir,
     frames: u32,
     gains: Aligned<MAX_BINS>,
     voice: f32,
 }
 
+impl Enhancer for Wiener {
+    /// The paper runs the plain frame through its filter, and gives it trapezoid edges.
+    fn windows(&self) -> Windows {
+        Windows { analysis: Window::Flat, fade: Window::Trapezoid }
+    }
+
+    fn reset(&mut self) {
+        self.bins.reset();
+        self.tracker.reset();
+        self.detector.reset();
+        self.noise_level.reset();
+        (self.frames, self.gains, self.voice) = Default::default();
+    }
+
+    fn process(&mut self, level: Level, stft: &mut Stft, spectra: &mut [Spectrum], request: Request) -> Findings {
+        dispatch!(level, simd => {
+            stft.hamming_power(simd, spectra, &mut self.bins.power);
+            let mut found = Findings { voice_probability: self.estimate(simd), ..Findings::default() };
+            self.bins.extend(simd);
+            self.fir.shorten(stft, request.floor, &mut self.bins.gains);
+            for spectrum in spectra {
+                apply_gains(simd, &self.bins.gains, &mut spectrum.bins);
+            }
+            if request.wants_levels {
+                found.input_power = sum(simd, &self.bins.power);
+                found.noise_power = self.noise_level.measure(simd, &self.bins.power, found.voice_probability);
+            } else {
+                self.noise_level.reset();
+            }
+            found
+        })
+    }
+}
+
 impl Wiener {
-    /// Models the first `bins` bins.
-    pub fn new(bins: usize) -> Self {
+    pub fn new(hop: usize) -> Self {
+        let bins = Bins::new(hop);
         Self {
-            tracker: LsfTracker::new(bins),
-            listener: Hybrid::default(),
+            tracker: LsfTracker::new(hop.min(MAX_BINS)),
+            detector: VoiceDetector::default(),
+            noise_level: NoiseLevel::new(bins.power.len()),
+            fir: Fir::new(hop),
+            bins,
             frames: 0,
             gains: Aligned::default(),
             voice: 0.0,
         }
     }
 
-    pub fn reset(&mut self) {
-        self.tracker.reset();
-        self.listener.reset();
-        (self.frames, self.gains, self.voice) = Default::default();
-    }
-
-    /// Sets `gains` for a frame's `power`, and returns the probability of voice.
+    /// Sets the gains under 8 kHz, and returns the probability of voice.
     #[simd]
-    pub fn estimate<S: Simd>(&mut self, simd: S, power: &[f32; MAX_BINS], gains: &mut [f32; MAX_BINS]) -> f32 {
+    fn estimate<S: Simd>(&mut self, simd: S) -> f32 {
+        let (power, gains) = self.bins.low_band();
         let mut floored = Aligned::default();
         floor_power(simd, power, &mut *floored);
         let mut above_noise = load(simd, &*self.tracker.update(simd, &floored).above_noise, 0);
         if self.frames < START_FRAMES {
             self.frames += 1;
-            let voice = self.listener.estimate(simd, power, gains);
+            let voice = self.detector.update(simd, power);
             above_noise += START_LIFT * (2.5 * voice - 1.5).max(0.0);
         }
         // Eqs. 12 and 13.

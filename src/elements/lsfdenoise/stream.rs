@@ -32,10 +32,11 @@ impl<T: Sample> AnyDenoiser for Denoiser<T> {
             AudioLayout::Interleaved => AudioMut::Interleaved(bytemuck::cast_slice_mut(output)),
             _ => AudioMut::Planar(bytemuck::cast_slice_mut(output)),
         };
-        match input {
+        let result = match input {
             Some(input) => input.read(0..input.len(), |input| self.process(input, output, control)),
             None => self.drain(output, control),
         };
+        result.expect("the output was sized by the denoiser");
     }
 
     fn discard(&mut self) {

@@ -9,6 +9,8 @@ use crate::dsp::simd::*;
 use crate::dsp::stft::{Spectrum, Stft, Window, floor_power, is_constant};
 use crate::dsp::warm_rate;
 
+/// Weights name the version that they were trained on. Raise it with any change to what a feature means.
+pub const VERSION: u32 = 1;
 pub const FRAMES_PER_SECOND: u32 = 50;
 /// Octaves from 125 Hz to 8 kHz.
 pub const OCTAVES: usize = 7;

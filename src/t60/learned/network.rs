@@ -1,21 +1,22 @@
-//! The decay network. `tools/training/t60.py` is its twin, and writes `weights.bin`.
+//! The decay network. `tools/training/t60.py` is its twin, and writes `weights.safetensors`.
 //!
 //! One GRU, shared by the octaves, listens to each in turn and gives weighted clues. Their running
 //! sums are all that the second half of the network needs, which makes the estimator a streaming one.
 
 use once_cell::sync::Lazy;
 
-use super::features::{Features, INPUTS, OCTAVE_INPUTS, OCTAVES};
-use crate::dsp::layers::{Dense, Gru, Weights, relu};
+use super::features::{self, Features, INPUTS, OCTAVE_INPUTS, OCTAVES};
+use crate::dsp::layers::{Dense, Gru, relu};
 use crate::dsp::simd::*;
+use crate::dsp::weights::Weights;
 
-const CONTEXT: usize = 32;
-const EMBEDDING: usize = 32;
-const CELLS: usize = 64;
-const CLUES: usize = 32;
-const SUMMARY: usize = 32;
-const HIDDEN: usize = 128;
-const OUTPUTS: usize = 32;
+pub const CONTEXT: usize = 32;
+pub const EMBEDDING: usize = 32;
+pub const CELLS: usize = 64;
+pub const CLUES: usize = 32;
+pub const SUMMARY: usize = 32;
+pub const HIDDEN: usize = 128;
+pub const OUTPUTS: usize = 32;
 /// For each octave: its weighted clues, then their weights.
 pub const EVIDENCE: usize = OCTAVES * 2 * CLUES;
 
@@ -32,22 +33,24 @@ struct Layers {
     output: Dense<HIDDEN, OUTPUTS>,
 }
 
+fn weights() -> Weights<'static> {
+    Weights::new(include_bytes!("weights.safetensors"), features::VERSION)
+}
+
 static LAYERS: Lazy<Layers> = Lazy::new(|| {
-    let mut weights = Weights(include_bytes!("weights.bin"));
-    let layers = Layers {
-        context: weights.dense(),
-        spread: weights.dense(),
-        octave: weights.dense(),
-        decay: weights.gru(),
-        clues: weights.dense(),
-        detector: weights.dense(),
-        speech: weights.dense(),
-        summary: weights.dense(),
-        hidden: weights.dense(),
-        output: weights.dense(),
-    };
-    weights.finish();
-    layers
+    let weights = weights();
+    Layers {
+        context: weights.dense("context"),
+        spread: weights.dense("spread"),
+        octave: weights.dense("octave"),
+        decay: weights.gru("decay"),
+        clues: weights.dense("clues"),
+        detector: weights.dense("detector"),
+        speech: weights.dense("speech"),
+        summary: weights.dense("summary"),
+        hidden: weights.dense("hidden"),
+        output: weights.dense("output"),
+    }
 });
 
 /// A normal distribution for the natural log of T60 in seconds.
@@ -132,7 +135,7 @@ impl DecayNetwork {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::dsp::layers::probe;
+    use crate::dsp::weights::probe;
 
     #[test]
     fn matches_the_trainer() {
@@ -146,7 +149,7 @@ mod tests {
                 network.conclude(simd, &evidence, 20.0)
             });
             let outputs = [&beliefs.map(|b| b.mean)[..], &beliefs.map(|b| b.deviation.ln()), &[speech]].concat();
-            probe::assert_matches(&outputs, include_str!("probe.txt"));
+            probe::assert_matches(&outputs, &weights());
         }
     }
 }

@@ -4,24 +4,31 @@
 //! factors only bring each feature to a range of about ±2.
 
 use super::bands::{self, BANDS};
+use super::lsf_tracker::LsfTracker;
 use super::pitch::{PITCH_BINS, PitchTracker};
 use crate::denoise::HOP_S;
-use crate::denoise::lsf::tracker::LsfTracker;
 use crate::dsp::lpc::{MAX_BINS, MAX_ORDER};
 use crate::dsp::noise::NoiseTracker;
 use crate::dsp::simd::*;
 use crate::dsp::stft::floor_power;
 use crate::dsp::warm_rate;
 
+/// Weights name the version that they were trained on. Raise it with any change to what a feature means.
+pub const VERSION: u32 = 1;
+
 /// Where each kind of input starts.
 const LEVELS: usize = 0;
 const SNRS: usize = LEVELS + BANDS;
-const LSF_LEVELS: usize = SNRS + BANDS;
+pub const LSF_LEVELS: usize = SNRS + BANDS;
 const LSF_POSITIONS: usize = LSF_LEVELS + MAX_ORDER;
 const SCALARS: usize = LSF_POSITIONS + MAX_ORDER;
+/// The LSF analysis gives the inputs from [`LSF_LEVELS`] up to here.
+pub const LSF_END: usize = SCALARS + 5;
 pub const INPUTS: usize = SCALARS + LANES;
 /// Cues for each bin: SNR, smoothed SNR, power over the LPC envelope, and the pitch comb.
 pub const CUES: usize = 4;
+/// The cues from this one on come from the LSF analysis.
+pub const FIRST_LSF_CUE: usize = 2;
 
 /// The running level forgets in 1.5 s.
 const LEVEL_RATE: f32 = HOP_S / 1.5;

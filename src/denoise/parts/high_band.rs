@@ -4,7 +4,7 @@
 //! from its own noise tracker, which removes steady noise. The gain just under 8 kHz then gates
 //! them all, which removes the clicks and clatter that the estimator has recognised.
 
-use super::HOP_S;
+use crate::denoise::HOP_S;
 use crate::dsp::lpc::MAX_BINS;
 use crate::dsp::noise::NoiseTracker;
 use crate::dsp::simd::*;
@@ -16,7 +16,40 @@ const OPEN_GAIN: f32 = 0.4;
 /// A band's power wavers around the noise, so this much more is taken off.
 const OVER_SUBTRACTION: f32 = 1.5;
 
-pub struct HighBand {
+/// The power and the gain of every bin of a frame. A method finds the gains under 8 kHz, and
+/// [`Self::extend`] the rest.
+pub struct Bins {
+    /// Both are padded to whole vectors, and to at least 8 kHz.
+    pub power: Vec<f32>,
+    pub gains: Vec<f32>,
+    high_band: HighBand,
+}
+
+impl Bins {
+    pub fn new(hop: usize) -> Self {
+        let bins = (hop + 1).next_multiple_of(LANES).max(MAX_BINS);
+        Self { power: vec![0.0; bins], gains: vec![1.0; bins], high_band: HighBand::new(hop) }
+    }
+
+    pub fn reset(&mut self) {
+        self.high_band.reset();
+    }
+
+    /// The power and the gains under 8 kHz.
+    #[inline(always)]
+    pub fn low_band(&mut self) -> (&[f32; MAX_BINS], &mut [f32; MAX_BINS]) {
+        self.power.first_chunk().zip(self.gains.first_chunk_mut()).expect("padded to 8 kHz")
+    }
+
+    /// Sets the gains above 8 kHz.
+    #[inline(always)]
+    pub fn extend<S: Simd>(&mut self, simd: S) {
+        let (low_gains, gains) = self.gains.split_first_chunk_mut().expect("padded to 8 kHz");
+        self.high_band.estimate(simd, &self.power[MAX_BINS..], low_gains, gains);
+    }
+}
+
+struct HighBand {
     noise: NoiseTracker,
     /// Each band's power, and then its gain.
     bands: Vec<f32>,

@@ -1,0 +1,34 @@
+//! What the engine knows of a method.
+
+use super::synthesis::Windows;
+use crate::dsp::simd::Level;
+use crate::dsp::stft::{Spectrum, Stft};
+
+/// What is asked of a method for one frame.
+#[derive(Clone, Copy, Debug)]
+pub struct Request {
+    /// The lowest gain.
+    pub floor: f32,
+    /// Whether to find the powers in [`Findings`].
+    pub wants_levels: bool,
+}
+
+/// What a method has found in one frame. Powers are means over its channels, with full scale at 1.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Findings {
+    pub input_power: f32,
+    pub noise_power: f32,
+    pub voice_probability: f32,
+}
+
+/// One method, at work on one group of linked channels.
+pub trait Enhancer: Send {
+    /// How its frames are cut out and joined again.
+    fn windows(&self) -> Windows;
+
+    /// Forgets all that it has heard.
+    fn reset(&mut self);
+
+    /// Cleans the next frame's `spectra`, which come from `stft` and are not all silent.
+    fn process(&mut self, level: Level, stft: &mut Stft, spectra: &mut [Spectrum], request: Request) -> Findings;
+}

@@ -1,0 +1,10 @@
+//! What methods are composed of. No part knows of a method.
+
+pub mod bands;
+pub mod features;
+pub mod high_band;
+pub mod lsf_tracker;
+mod mixture;
+pub mod noise_level;
+mod pitch;
+pub mod voice_detector;

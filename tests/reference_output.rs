@@ -1,0 +1,53 @@
+//! Holds each denoising method to its recorded output, which also pins the features to the weights.
+//!
+//! After a deliberate change, such as new weights, `RECORD=1 cargo test --test reference_output`.
+
+use std::f32::consts::TAU;
+
+use gstspeechacoustics::denoise::{Audio, AudioMut, Config, Denoiser, MaxAttenuation, Method};
+use testkit::measure::level_db;
+use testkit::signals::{at_level, in_room, mix, noise};
+
+const RATE: u32 = 48_000;
+const SECONDS: f32 = 6.0;
+
+/// Gliding vowels in a noisy room. They are worked out here, since eSpeak's speech differs between its versions.
+fn input() -> Vec<f32> {
+    let mut phase = 0.0;
+    let vowels = (0..(SECONDS * RATE as f32) as usize).map(|n| {
+        let time = n as f32 / RATE as f32;
+        let (pitch, formant) = (150.0 + 40.0 * (4.0 * time).sin(), 1300.0 + 700.0 * (7.0 * time).cos());
+        phase = (phase + pitch / RATE as f32) % 1.0;
+        let peak = |hz: f32, centre: f32| 1.0 / (1.0 + ((hz - centre) / 150.0).powi(2));
+        let harmonic = |k: f32| (peak(k * pitch, 500.0) + 0.3 * peak(k * pitch, formant)) * (TAU * k * phase).sin();
+        (1..70).map(|k| harmonic(k as f32)).sum::<f32>() * (-(11.0 * time).sin() * (1.7 * time).sin()).max(0.0)
+    });
+    mix(&at_level(&in_room(&vowels.collect::<Vec<_>>(), RATE, 0.3), -26.0), &noise(RATE, SECONDS, -40.0, 1))
+}
+
+#[test]
+fn each_method_gives_its_recorded_output() {
+    let input = input();
+    for (method, name) in [(Method::Lsf, "lsf"), (Method::Hybrid, "hybrid")] {
+        let (mut denoiser, mut output) =
+            (Denoiser::new(Config { method, ..Config::new(RATE, 1) }).unwrap(), input.clone());
+        let control = &mut MaxAttenuation(20.0);
+        let len = denoiser.process(Audio::Interleaved(&input), AudioMut::Interleaved(&mut output), control).unwrap();
+        // For each 100 ms, the level and that of the steps between samples, which is mostly the treble's.
+        let steps = |block: &[f32]| block.windows(2).map(|pair| pair[1] - pair[0]).collect::<Vec<_>>();
+        let blocks = output[..len].chunks_exact(RATE as usize / 10);
+        let levels: Vec<_> = blocks.map(|block| [level_db(block), level_db(&steps(block))]).collect();
+
+        let path = format!("{}/tests/recorded/{name}.txt", env!("CARGO_MANIFEST_DIR"));
+        if std::env::var_os("RECORD").is_some() {
+            let lines: Vec<_> = levels.iter().map(|[all, treble]| format!("{all:.2} {treble:.2}\n")).collect();
+            std::fs::write(&path, lines.concat()).unwrap();
+        }
+        let recorded = std::fs::read_to_string(path).unwrap();
+        let recorded: Vec<f32> = recorded.split_whitespace().map(|level| level.parse().unwrap()).collect();
+        assert_eq!(recorded.len(), 2 * levels.len());
+        for (index, (level, recorded)) in levels.as_flattened().iter().zip(recorded).enumerate() {
+            assert!((level - recorded).abs() < 0.1, "{name}, block {}: {level} dB, and not {recorded}", index / 2);
+        }
+    }
+}

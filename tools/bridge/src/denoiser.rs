@@ -1,0 +1,61 @@
+//! The gain network's side of the bridge.
+
+use gstspeechacoustics::train::denoise::WINDOWS;
+use gstspeechacoustics::train::denoise::bands::{self, BANDS};
+use gstspeechacoustics::train::denoise::features::*;
+use gstspeechacoustics::train::denoise::network::*;
+use gstspeechacoustics::train::dsp::{Framer, MAX_BINS as BINS, Stft};
+use gstspeechacoustics::train::simd::*;
+use pyo3::buffer::PyBuffer;
+use pyo3::prelude::*;
+use pyo3::types::PyByteArray;
+
+const HOP: usize = BINS;
+/// A row holds the network's inputs and the cues. From here on it holds the noisy magnitudes, and
+/// the parts of the wanted spectrum in phase and in quadrature with the noisy one.
+const SPECTRA: usize = INPUTS + CUES * BINS;
+/// It ends with the hop's number.
+const NUMBER: usize = SPECTRA + 3 * BINS;
+const WIDTH: usize = NUMBER + 1;
+
+#[pyfunction]
+fn rows(python: Python, noisy: PyBuffer<f32>, wanted: PyBuffer<f32>) -> PyResult<Bound<PyByteArray>> {
+    let signals = [noisy.to_vec(python)?, wanted.to_vec(python)?];
+    let mut stft = Stft::new(HOP, WINDOWS.analysis);
+    let mut spectra = [stft.new_spectrum(), stft.new_spectrum()];
+    let (mut extractor, mut power) = (FeatureExtractor::default(), [0.0; BINS]);
+    let mut rows = Vec::with_capacity(signals[0].len() / HOP * WIDTH);
+    crate::for_each_frame(Framer::new(HOP, 2), &signals, |index, framer| {
+        dispatch!(Level::new(), simd => {
+            for (frame, spectrum) in framer.frames().zip(&mut spectra) {
+                stft.analyze(simd, frame, spectrum);
+            }
+            if spectra[0].is_silent {
+                return;
+            }
+            stft.power(simd, &spectra[..1], &mut power);
+            let features = extractor.update(simd, &power);
+            rows.extend_from_slice(&*features.inputs);
+            features.cues.iter().for_each(|cue| rows.extend_from_slice(&**cue));
+            let (noisy, wanted, mut parts) = (&spectra[0].bins[..BINS], &spectra[1].bins[..BINS], [[0.0; BINS]; 3]);
+            for k in 0..BINS {
+                let magnitude = (noisy[k].norm_sqr() + 1e-20).sqrt();
+                let turned = wanted[k] * noisy[k].conj() / magnitude;
+                (parts[0][k], parts[1][k], parts[2][k]) = (magnitude, turned.re, turned.im);
+            }
+            rows.extend_from_slice(parts.as_flattened());
+            rows.push(index as f32);
+        })
+    });
+    Ok(PyByteArray::new(python, bytemuck::cast_slice(&rows)))
+}
+
+#[pymodule]
+pub fn denoiser(module: &Bound<PyModule>) -> PyResult<()> {
+    export!(module, VERSION, HOP, BINS, BANDS, INPUTS, CUES, LSF_LEVELS, LSF_END, FIRST_LSF_CUE);
+    export!(module, SPECTRA, NUMBER, WIDTH, EMBEDDING, CELLS, CUE_BINS, VOICE, OUTPUTS);
+    let numbers: [f32; BANDS] = std::array::from_fn(|band| band as f32);
+    let of_bins = dispatch!(Level::new(), simd => bands::spread(simd, &numbers).map(V::to_array));
+    module.add("BAND_OF_BIN", of_bins.as_flattened().iter().map(|&band| band as usize).collect::<Vec<_>>())?;
+    module.add_function(wrap_pyfunction!(rows, module)?)
+}

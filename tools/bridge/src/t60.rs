@@ -1,0 +1,33 @@
+//! The decay network's side of the bridge.
+
+use gstspeechacoustics::train::simd::*;
+use gstspeechacoustics::train::t60::learned::features::*;
+use gstspeechacoustics::train::t60::learned::network::*;
+use pyo3::buffer::PyBuffer;
+use pyo3::prelude::*;
+use pyo3::types::PyByteArray;
+
+const RATE: u32 = 16_000;
+const HOP: u32 = RATE / FRAMES_PER_SECOND;
+/// A row holds the network's inputs, then the hop's number.
+const WIDTH: usize = INPUTS + 1;
+
+#[pyfunction]
+fn rows(python: Python, samples: PyBuffer<f32>) -> PyResult<Bound<PyByteArray>> {
+    let (mut extractor, framer) = FeatureExtractor::new(RATE, 1);
+    let mut rows = Vec::new();
+    crate::for_each_frame(framer, &[samples.to_vec(python)?], |index, framer| {
+        if let Some(features) = dispatch!(Level::new(), simd => extractor.update(simd, framer)) {
+            rows.extend_from_slice(&**features);
+            rows.push(index as f32);
+        }
+    });
+    Ok(PyByteArray::new(python, bytemuck::cast_slice(&rows)))
+}
+
+#[pymodule]
+pub fn t60(module: &Bound<PyModule>) -> PyResult<()> {
+    export!(module, VERSION, HOP, WIDTH, OCTAVES, OCTAVE_INPUTS, LANES);
+    export!(module, CONTEXT, EMBEDDING, CELLS, CLUES, SUMMARY, HIDDEN, OUTPUTS);
+    module.add_function(wrap_pyfunction!(rows, module)?)
+}
