@@ -4,8 +4,6 @@
 //! A program that depends on this crate calls [`plugin_register_static`] after `gst::init`, and
 //! then needs no installed plugin. [`denoise`] and [`t60`] do the same work without a pipeline.
 
-use gst::glib;
-
 pub mod denoise;
 #[doc(hidden)]
 pub mod dsp;

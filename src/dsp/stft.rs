@@ -10,7 +10,7 @@ use super::cache::Cache;
 use super::simd::*;
 use super::warm_rate;
 
-pub type Complex = num_complex::Complex32;
+pub type Complex = rustfft::num_complex::Complex32;
 
 /// A frame with less power than this (-180 dBFS) is digital silence.
 pub const SILENCE_POWER: f32 = 1e-18;
