@@ -1,6 +1,5 @@
 //! What the elements' bus messages have in common: their interval and their time fields.
 
-use gst::glib;
 use gst::prelude::*;
 
 use super::buffers::duration;
@@ -8,23 +7,10 @@ use super::buffers::duration;
 /// Nothing new is known more often than this, so shorter intervals are raised to it.
 const MIN_INTERVAL_NS: u64 = 10_000_000;
 
-/// The `post-messages` and `interval` properties.
-pub fn properties(post_by_default: bool, default_interval: gst::ClockTime) -> [glib::ParamSpec; 2] {
-    [
-        glib::ParamSpecBoolean::builder("post-messages")
-            .nick("Post messages")
-            .blurb("Post an element message on the bus for each interval, and at the end of the stream")
-            .default_value(post_by_default)
-            .mutable_playing()
-            .build(),
-        glib::ParamSpecUInt64::builder("interval")
-            .nick("Interval")
-            .blurb("Audio between messages, in nanoseconds (at least 10 ms is used; 0 = only at the end of the stream)")
-            .default_value(default_interval.nseconds())
-            .mutable_playing()
-            .build(),
-    ]
-}
+/// The descriptions of the `post-messages` and `interval` properties.
+pub const POST_BLURB: &str = "Post an element message on the bus for each interval, and at the end of the stream";
+pub const INTERVAL_BLURB: &str =
+    "Audio between messages, in nanoseconds (at least 10 ms is used; 0 = only at the end of the stream)";
 
 /// The stretch of audio that the next message describes.
 #[derive(Default)]

@@ -1,6 +1,7 @@
 //! The GStreamer side: caps, properties, events and messages.
 
 mod buffers;
+mod jumps;
 pub mod lsfdenoise;
 mod messages;
 pub mod t60analyzer;
@@ -45,11 +46,6 @@ impl<T> Streaming<T> {
 }
 
 const AUTHORS: &str = "The gst-plugin-speechacoustics developers";
-
-/// The value of a property, whose type GObject has checked.
-fn checked<'a, T: gst::glib::value::FromValue<'a>>(value: &'a gst::glib::Value) -> T {
-    value.get().expect("GObject checks the type")
-}
 
 /// The flow for the `result` of work on a stream, which is missing until there are caps. Posts any error.
 fn flow<T>(element: &impl ElementImpl, result: Option<Result<T, gst::ErrorMessage>>) -> Result<T, gst::FlowError> {

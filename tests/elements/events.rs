@@ -1,5 +1,6 @@
 //! Timestamps, flags, metas, latency, and the events that interrupt a stream.
 
+use gst::prelude::*;
 use gst::{BufferFlags, ClockTime};
 use testkit::buffers::{self, float_info, time};
 use testkit::measure::{largest_step, level_db, snr_db};
@@ -125,7 +126,8 @@ fn a_new_stream_starts_afresh() {
         assert_eq!(rig.feed(&first).event(gst::event::StreamStart::new("next")).output().len(), first.len());
         rig.messages();
         assert!(rig.segment().feed(&second).end().output() == denoised(&description, &second), "{description}");
-        assert!(rig.messages().iter().all(|message| message.get("valid") == Ok(false)));
+        let valid: Vec<_> = rig.messages().iter().map(|message| message.get("valid")).collect();
+        assert_eq!(valid, if description.starts_with("t60") { vec![Ok(false); 2] } else { vec![] });
     }
 }
 
@@ -160,26 +162,49 @@ fn a_discont_flag_on_every_small_buffer_does_not_stall_or_alter_the_sound() {
 }
 
 #[test]
-fn flags_and_metas_follow_their_samples() {
+fn a_drain_query_brings_out_the_tail_and_the_stream_goes_on() {
+    let input = noisy_speech(RATE, 1.0, 10.0);
     for description in denoisers() {
-        let (mut rig, clock) = (Rig::mono(&description), gst::Caps::new_empty_simple("timestamp/x-test"));
-        for (index, chunk) in noisy_speech(RATE, 0.5, 10.0).chunks(100).enumerate() {
-            rig.push_with(chunk, |buffer| {
-                let pts = buffer.pts().unwrap();
-                gst::ReferenceTimestampMeta::add(buffer, &clock, pts, None);
-                buffer.set_flags(if index == 33 { BufferFlags::DISCONT } else { BufferFlags::empty() });
-            });
+        let mut rig = Rig::mono(&format!("{description} max-attenuation=0"));
+        assert!(rig.feed(&input[..5001]).harness.srcpad().unwrap().peer_query(&mut gst::query::Drain::new()));
+        assert!(rig.output() == input[..5001], "{description}");
+        assert!(rig.feed(&input[5001..]).end().output() == input[5001..], "{description}");
+    }
+}
+
+/// The estimate for speech that loses `lost` samples after each 3,200, where the next buffer has `flags`.
+fn t60_with_losses(description: &str, lost: usize, flags: BufferFlags) -> f64 {
+    let mut rig = Rig::mono(description);
+    for piece in speech_in_room(RATE, 12.0, 0.8, 30.0).chunks_exact(3200 + lost) {
+        rig.push_with(&piece[..160], |buffer| buffer.set_flags(flags)).feed(&piece[160..3200]).position += lost;
+    }
+    rig.t60()
+}
+
+#[test]
+fn a_jump_in_time_is_a_break_for_the_analyzer_whether_or_not_it_is_flagged() {
+    for description in analyzers() {
+        for lost in [320, 1000] {
+            let flagged = t60_with_losses(&description, lost, BufferFlags::DISCONT);
+            assert_eq!(t60_with_losses(&description, lost, BufferFlags::empty()), flagged, "{description}, {lost}");
         }
-        let mut count = 0;
-        for buffer in rig.end().buffers() {
-            let span = buffer.pts().unwrap()..buffer.pts().unwrap() + buffer.duration().unwrap();
-            assert_eq!(buffer.flags().contains(BufferFlags::DISCONT), span.contains(&time(3300, RATE)));
-            count += buffer
-                .iter_meta::<gst::ReferenceTimestampMeta>()
-                .filter(|meta| span.contains(&meta.timestamp()))
-                .count();
+    }
+    assert!(t60_with_losses("t60analyzer", 320, BufferFlags::empty()) > 0.5);
+}
+
+#[test]
+fn jitter_in_the_timestamps_is_no_break() {
+    let (input, mut random) = (speech_in_room(RATE, 10.0, 0.6, 30.0), fastrand::Rng::with_seed(1));
+    for description in all_elements() {
+        let mut rig = Rig::mono(&description);
+        for chunk in input.chunks(160) {
+            let late = ClockTime::from_useconds(random.u64(..15_000));
+            rig.push_with(chunk, |buffer| buffer.set_pts(buffer.pts().unwrap() + late));
         }
-        assert_eq!(count, 80);
+        assert!(rig.end().output() == denoised(&description, &input), "{description}");
+        if description.starts_with("t60") {
+            assert!((rig.t60() / Rig::mono(&description).feed(&input).t60() - 1.0).abs() < 0.1, "{description}");
+        }
     }
 }
 

@@ -54,6 +54,31 @@ fn only_the_last_estimate_is_final_and_it_is_the_property() {
 }
 
 #[test]
+fn each_stream_has_one_final_message_of_its_own() {
+    let rooms = [speech_in_room(RATE, 6.5, 0.3, 30.0), speech_in_room(RATE, 7.25, 0.8, 30.0)];
+    for description in analyzers() {
+        // One stream runs into the next, as from `concat`, or ends first.
+        for ends_first in [false, true] {
+            let mut rig = Rig::mono(&format!("{description} interval=0"));
+            for room in &rooms {
+                rig.position = 0;
+                rig.event(gst::event::StreamStart::new("file")).segment().feed(room);
+                if ends_first {
+                    rig.end();
+                }
+            }
+            let messages = if ends_first { rig.messages() } else { rig.end().messages() };
+            assert_eq!(messages.iter().map(times).collect::<Vec<_>>(), [[0, 0, 0, 6500], [0, 0, 0, 7250]]);
+            for (message, room) in messages.iter().zip(&rooms) {
+                let alone = Rig::mono(&description).feed(room).t60();
+                assert!(message.get("final") == Ok(true), "{message}");
+                assert!((message.get::<f64>("t60").unwrap() / alone - 1.0).abs() < 0.001, "{description}");
+            }
+        }
+    }
+}
+
+#[test]
 fn denoiser_messages_describe_the_input_even_in_bypass() {
     for description in denoisers() {
         for (rate, limit) in [(16_000, 20), (48_000, 0)] {

@@ -3,8 +3,7 @@
 use std::sync::{Arc, Mutex};
 
 use gst::prelude::*;
-use gst::{ClockTime, SeekFlags, SeekType, State};
-use testkit::media::wait_for_end;
+use gst::{ClockTime, SeekFlags, State};
 use testkit::signals::speech_in_room;
 
 use crate::support::*;
@@ -18,15 +17,6 @@ fn chains() -> Vec<String> {
     pairs.map(|(analyzer, denoiser)| format!("{analyzer} name=first ! {denoiser} name=last")).collect()
 }
 
-/// Stops when dropped.
-struct Pipeline(gst::Pipeline);
-
-impl Drop for Pipeline {
-    fn drop(&mut self) {
-        self.0.set_state(State::Null).unwrap();
-    }
-}
-
 /// The stretches of time that passed a pad since its last flush, in microseconds, with touching ones joined.
 #[derive(Clone, Default)]
 struct Stretches(Arc<Mutex<Vec<(u64, u64)>>>);
@@ -38,10 +28,6 @@ impl Stretches {
 }
 
 impl Pipeline {
-    fn new(description: &str) -> Self {
-        Self(element(description).downcast().unwrap())
-    }
-
     fn watch(&self, element: &str, pad: &str) -> Stretches {
         let (stretches, kinds) = (Stretches::default(), gst::PadProbeType::BUFFER | gst::PadProbeType::EVENT_FLUSH);
         let shared = stretches.clone();
@@ -59,21 +45,6 @@ impl Pipeline {
             gst::PadProbeReturn::Ok
         });
         stretches
-    }
-
-    fn change_to(&self, state: State) {
-        self.0.set_state(state).unwrap();
-        self.0.state(ClockTime::from_seconds(60)).0.unwrap();
-    }
-
-    fn play_to_end(&self) -> Vec<gst::Structure> {
-        self.0.set_state(State::Playing).unwrap();
-        wait_for_end(&self.0).unwrap()
-    }
-
-    fn seek(&self, rate: f64, flags: SeekFlags, from_ms: u64, to_ms: u64) {
-        let [from, to] = [from_ms, to_ms].map(ClockTime::from_mseconds);
-        self.0.seek(rate, flags, SeekType::Set, from, SeekType::Set, to).unwrap();
     }
 }
 

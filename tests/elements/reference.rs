@@ -2,7 +2,6 @@
 
 use std::collections::BTreeSet;
 
-use gst::glib;
 use gst::prelude::*;
 use testkit::signals::speech_in_room;
 

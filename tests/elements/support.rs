@@ -1,11 +1,12 @@
-//! Drives one element through `gst_check::Harness`.
+//! Drives one element through `gst_check::Harness`, or a whole pipeline.
 
 use std::sync::Once;
 
-use gst::glib;
 use gst::prelude::*;
+use gst::{ClockTime, SeekFlags, SeekType, State};
 use gst_audio::AudioInfo;
 use testkit::buffers;
+use testkit::media::wait_for_end;
 use testkit::signals::samples;
 
 /// The rate of most tests.
@@ -112,7 +113,7 @@ impl Rig {
 
     /// A new segment that starts at the current position.
     pub fn segment(&mut self) -> &mut Self {
-        let mut segment = gst::FormattedSegment::<gst::ClockTime>::new();
+        let mut segment = gst::FormattedSegment::<ClockTime>::new();
         segment.set_start(buffers::time(self.position, self.info.rate()));
         self.event(gst::event::Segment::new(&segment))
     }
@@ -162,6 +163,36 @@ impl Rig {
     /// The `t60` property.
     pub fn t60(&self) -> f64 {
         self.element.property("t60")
+    }
+}
+
+/// Stops when dropped.
+pub struct Pipeline(pub gst::Pipeline);
+
+impl Drop for Pipeline {
+    fn drop(&mut self) {
+        self.0.set_state(State::Null).unwrap();
+    }
+}
+
+impl Pipeline {
+    pub fn new(description: &str) -> Self {
+        Self(element(description).downcast().unwrap())
+    }
+
+    pub fn change_to(&self, state: State) {
+        self.0.set_state(state).unwrap();
+        self.0.state(ClockTime::from_seconds(60)).0.unwrap();
+    }
+
+    pub fn play_to_end(&self) -> Vec<gst::Structure> {
+        self.0.set_state(State::Playing).unwrap();
+        wait_for_end(&self.0).unwrap()
+    }
+
+    pub fn seek(&self, rate: f64, flags: SeekFlags, from_ms: u64, to_ms: u64) {
+        let [from, to] = [from_ms, to_ms].map(ClockTime::from_mseconds);
+        self.0.seek(rate, flags, SeekType::Set, from, SeekType::Set, to).unwrap();
     }
 }
 

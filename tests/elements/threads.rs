@@ -3,7 +3,6 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
-use gst::glib;
 use gst::prelude::*;
 use testkit::measure::largest_step;
 use testkit::signals::speech_in_room;

@@ -1,26 +1,45 @@
-//! Pads, events and queries of `lsfdenoise`.
+//! Properties, pads, events and queries of `lsfdenoise`.
 //!
 //! It is a plain element and no `BaseTransform`, which never drains, adds no latency, and would put
 //! a discontinuity's flag on the tail that precedes it.
 
 use std::sync::Mutex;
 
+use gst::EventView;
 use gst::prelude::*;
 use gst::subclass::prelude::*;
-use gst::{EventView, glib};
 use once_cell::sync::Lazy;
 
-use super::settings::Settings;
+use super::CAT;
+use super::settings::{Method, Settings};
 use super::stream::Stream;
 use crate::elements::buffers::CAPS;
-use crate::elements::{AUTHORS, Streaming, flow, lock};
+use crate::elements::{AUTHORS, Streaming, flow, lock, messages};
 
 /// A sample waits for at most one frame, less one sample.
 const LATENCY: gst::ClockTime = gst::ClockTime::from_mseconds(20);
 
+#[derive(glib::Properties)]
+#[properties(wrapper_type = super::LsfDenoise)]
 pub struct LsfDenoise {
     sink: gst::Pad,
     src: gst::Pad,
+    #[property(name = "method", member = method, type = Method, get, set, mutable_ready,
+        nick = "Method", blurb = "How the noise is told from the speech", builder(Settings::default().method))]
+    #[property(name = "max-attenuation", member = max_attenuation_db, type = f64, get, set, mutable_playing,
+        controllable, minimum = 0.0, maximum = 60.0, default = Settings::default().max_attenuation_db,
+        nick = "Maximum attenuation",
+        blurb = "The most that noise is turned down, in dB (0 = bit-exact bypass with the same latency)")]
+    #[property(name = "link-channels", member = link_channels, type = bool, get, set, mutable_ready,
+        default = Settings::default().link_channels, nick = "Link channels",
+        blurb = "Give all channels one gain, which keeps the stereo image (false = each is its own microphone)")]
+    #[property(name = "audio-level-meta", member = audio_level_meta, type = bool, get, set, mutable_playing,
+        default = Settings::default().audio_level_meta, nick = "Audio level meta",
+        blurb = "Attach a GstAudioLevelMeta with the output's level, in -dBov, and voice activity")]
+    #[property(name = "post-messages", member = post_messages, type = bool, get, set, mutable_playing,
+        default = Settings::default().post_messages, nick = "Post messages", blurb = messages::POST_BLURB)]
+    #[property(name = "interval", member = interval_ns, type = u64, get, set, mutable_playing,
+        default = Settings::default().interval_ns, nick = "Interval", blurb = messages::INTERVAL_BLURB)]
     settings: Mutex<Settings>,
     stream: Streaming<Stream>,
 }
@@ -36,9 +55,9 @@ impl LsfDenoise {
         outputs.into_iter().flatten().try_fold(gst::FlowSuccess::Ok, |_, output| self.src.push(output))
     }
 
-    /// Pushes the held samples, and then applies `change` to the stream.
-    fn drain_and(&self, change: impl FnOnce(&mut Stream)) {
-        if let Some(tail) = self.stream.with(|stream| stream.drain(self)).flatten() {
+    /// Pushes the held samples, which must come before `cause`, and then applies `change` to the stream.
+    fn drain_and(&self, cause: &str, change: impl FnOnce(&mut Stream)) {
+        if let Some(tail) = self.stream.with(|stream| stream.drain(self, cause)).flatten() {
             // An event cannot return a flow error. The next buffer, if any, will meet it again.
             let _ = self.src.push(tail);
         }
@@ -48,7 +67,8 @@ impl LsfDenoise {
     fn set_caps(&self, caps: &gst::CapsRef) -> Result<(), String> {
         let info = gst_audio::AudioInfo::from_caps(caps).map_err(|_| format!("{caps} does not describe raw audio"))?;
         if self.stream.with(|stream| stream.info == info) != Some(true) {
-            self.drain_and(|stream| stream.report(self));
+            self.drain_and("caps", |stream| stream.report(self));
+            gst::info!(CAT, imp = self, "Starting afresh with caps {caps}");
             let segment = self.sink.sticky_event::<gst::event::Segment>(0).map(|event| event.segment().clone());
             let stream = Stream::new(info, segment.unwrap_or_default(), self.settings());
             self.stream.set(Some(stream.map_err(|error| error.to_string())?));
@@ -57,6 +77,7 @@ impl LsfDenoise {
     }
 
     fn sink_event(&self, event: gst::Event) -> bool {
+        let name = event.type_().name().as_str();
         match event.view() {
             EventView::Caps(event) => {
                 if let Err(cause) = self.set_caps(event.caps()) {
@@ -64,23 +85,34 @@ impl LsfDenoise {
                     return false;
                 }
             }
-            EventView::StreamStart(_) => self.drain_and(|stream| {
+            EventView::StreamStart(_) => self.drain_and(name, |stream| {
                 stream.report(self);
-                stream.restart_time();
-                stream.forget_noise();
+                gst::debug!(CAT, imp = self, "Resetting for a new stream");
+                stream.reset();
             }),
-            EventView::Segment(event) => self.drain_and(|stream| {
+            EventView::Segment(event) => self.drain_and(name, |stream| {
                 stream.segment = event.segment().clone();
                 stream.restart_time();
             }),
             EventView::Gap(_) | EventView::SegmentDone(_) | EventView::StreamGroupDone(_) => {
-                self.drain_and(Stream::restart_time)
+                self.drain_and(name, Stream::restart_time)
             }
-            EventView::Eos(_) => self.drain_and(|stream| stream.report(self)),
-            EventView::FlushStop(_) => _ = self.stream.with(Stream::flush),
+            EventView::Eos(_) => self.drain_and(name, |stream| stream.report(self)),
+            EventView::FlushStop(_) => {
+                gst::debug!(CAT, imp = self, "Discarding the held samples for a flush");
+                self.stream.with(Stream::flush);
+            }
             _ => (),
         }
         gst::Pad::event_default(&self.sink, Some(&*self.obj()), event)
+    }
+
+    fn sink_query(&self, query: &mut gst::QueryRef) -> bool {
+        // Its sender waits until all that it has pushed is consumed.
+        if let gst::QueryView::Drain(_) = query.view() {
+            self.drain_and("a drain query", |_| ());
+        }
+        gst::Pad::query_default(&self.sink, Some(&*self.obj()), query)
     }
 
     fn src_query(&self, query: &mut gst::QueryRef) -> bool {
@@ -119,6 +151,9 @@ impl ObjectSubclass for LsfDenoise {
             .event_function(|_, parent, event| {
                 Self::catch_panic_pad_function(parent, || false, |this| this.sink_event(event))
             })
+            .query_function(|_, parent, query| {
+                Self::catch_panic_pad_function(parent, || false, |this| this.sink_query(query))
+            })
             .build();
         let src = pad("src")
             .query_function(|_, parent, query| {
@@ -129,20 +164,8 @@ impl ObjectSubclass for LsfDenoise {
     }
 }
 
+#[glib::derived_properties]
 impl ObjectImpl for LsfDenoise {
-    fn properties() -> &'static [glib::ParamSpec] {
-        static PROPERTIES: Lazy<Vec<glib::ParamSpec>> = Lazy::new(Settings::properties);
-        &PROPERTIES
-    }
-
-    fn set_property(&self, _: usize, value: &glib::Value, property: &glib::ParamSpec) {
-        lock(&self.settings).set(property.name(), value);
-    }
-
-    fn property(&self, _: usize, property: &glib::ParamSpec) -> glib::Value {
-        self.settings().get(property.name())
-    }
-
     fn constructed(&self) {
         self.parent_constructed();
         for pad in [&self.sink, &self.src] {

@@ -2,58 +2,52 @@
 
 use gst::prelude::*;
 use gst::subclass::prelude::*;
-use gst_audio::{AudioInfo, AudioLayout, AudioMeta};
+use gst_audio::{AudioClippingMeta, AudioInfo, AudioLayout, AudioMeta};
 
+use super::CAT;
+use super::any_denoiser::{self, AnyDenoiser};
 use super::imp::LsfDenoise;
 use super::report::Totals;
 use super::settings::Settings;
 use super::timeline::Timeline;
-use crate::denoise::{AudioMut, Config, Control, Denoiser, Error, Levels, Sample};
-use crate::elements::buffers::{ForFormat, Mapped, for_format};
+use crate::denoise::{Config, Control, Error, Levels};
+use crate::elements::buffers::Mapped;
 use crate::elements::messages::{self, Span};
 
-/// A [`Denoiser`] of any sample format.
-trait AnyDenoiser: Send {
-    /// The samples that [`Self::run`] will give.
-    fn output_len(&self, input: Option<&Mapped>) -> usize;
-    /// Processes `input`, or drains if there is none.
-    fn run(&mut self, input: Option<&Mapped>, output: &mut [u8], layout: AudioLayout, control: &mut dyn Control);
-    fn discard(&mut self);
-    fn reset(&mut self);
+/// What fills one output buffer.
+#[derive(Clone, Copy)]
+enum Work<'a> {
+    /// What an input completes, or else the held samples.
+    Step(Option<&'a Mapped<'a>>),
+    /// All of an input, while nothing else is held.
+    Whole(&'a Mapped<'a>),
 }
 
-impl<T: Sample> AnyDenoiser for Denoiser<T> {
-    fn output_len(&self, input: Option<&Mapped>) -> usize {
-        input.map_or(self.held(), |input| self.output_len(input.len()))
+impl Work<'_> {
+    fn output_len(self, denoiser: &dyn AnyDenoiser) -> usize {
+        match self {
+            Self::Step(input) => denoiser.output_len(input),
+            Self::Whole(input) => input.len(),
+        }
     }
 
-    fn run(&mut self, input: Option<&Mapped>, output: &mut [u8], layout: AudioLayout, control: &mut dyn Control) {
-        let output = match layout {
-            AudioLayout::Interleaved => AudioMut::Interleaved(bytemuck::cast_slice_mut(output)),
-            _ => AudioMut::Planar(bytemuck::cast_slice_mut(output)),
+    fn run(self, denoiser: &mut dyn AnyDenoiser, output: &mut [u8], info: &AudioInfo, hops: &mut Hops) {
+        let input = match self {
+            Self::Step(input) => return denoiser.run(input, output, info.layout(), hops),
+            Self::Whole(input) => input,
         };
-        match input {
-            Some(input) => input.read(0..input.len(), |input| self.process(input, output, control)),
-            None => self.drain(output, control),
-        };
-    }
-
-    fn discard(&mut self) {
-        self.discard();
-    }
-
-    fn reset(&mut self) {
-        self.reset();
-    }
-}
-
-struct NewDenoiser(Config);
-
-impl ForFormat for NewDenoiser {
-    type Output = Result<Box<dyn AnyDenoiser>, Error>;
-
-    fn run<T: Sample>(self) -> Self::Output {
-        Ok(Box::new(Denoiser::<T>::new(self.0)?))
+        let planes = if info.layout() == AudioLayout::Interleaved { 1 } else { info.channels() as usize };
+        let (frame_size, plane_size) = (info.bpf() as usize / planes, output.len() / planes);
+        for step in [Some(input), None] {
+            let len = denoiser.output_len(step);
+            let mut part = vec![0; planes * len * frame_size];
+            denoiser.run(step, &mut part, info.layout(), hops);
+            for (index, plane) in output.chunks_mut(plane_size).enumerate() {
+                let size = len * frame_size;
+                plane[hops.written * frame_size..][..size].copy_from_slice(&part[index * size..][..size]);
+            }
+            hops.written += len;
+        }
     }
 }
 
@@ -89,7 +83,7 @@ impl Stream {
             method: settings.method.into(),
             link_channels: settings.link_channels,
         };
-        let denoiser = for_format(info.format(), NewDenoiser(config))?;
+        let denoiser = any_denoiser::new(info.format(), config)?;
         Ok(Self {
             timeline: Timeline::new(info.rate()),
             info,
@@ -111,15 +105,24 @@ impl Stream {
             self.timeline.take(input, 0);
             return Ok([None, None]);
         }
-        let tail = if self.timeline.jumps_to(input) { self.drain(element) } else { None };
+        // Backwards, no later buffer continues this one. A clipping meta counts from the buffer's own ends.
+        let stands_alone = self.segment.rate() < 0.0 || input.meta::<AudioClippingMeta>().is_some();
+        let tail = match (self.timeline.jumps_to(input), stands_alone) {
+            (true, _) => self.drain(element, "a jump in time"),
+            (_, true) => self.drain(element, "a buffer that stands alone"),
+            _ => None,
+        };
         self.timeline.take(input, samples.len());
         self.in_gap = input.flags().contains(gst::BufferFlags::GAP);
-        Ok([tail, self.run(element, Some(&samples))])
+        let work = if stands_alone { Work::Whole(&samples) } else { Work::Step(Some(&samples)) };
+        Ok([tail, self.run(element, work)])
     }
 
-    /// The samples that are held back.
-    pub fn drain(&mut self, element: &LsfDenoise) -> Option<gst::Buffer> {
-        self.run(element, None)
+    /// The samples that are held back, which must come before `cause`.
+    pub fn drain(&mut self, element: &LsfDenoise, cause: &str) -> Option<gst::Buffer> {
+        let tail = self.run(element, Work::Step(None))?;
+        gst::debug!(CAT, imp = element, "Draining {} before {cause}", tail.duration().display());
+        Some(tail)
     }
 
     /// Posts the levels since the last message, if there are any.
@@ -142,12 +145,14 @@ impl Stream {
         self.unreported = Unreported::default();
     }
 
-    pub fn forget_noise(&mut self) {
+    /// Forgets all, as for a new stream.
+    pub fn reset(&mut self) {
+        self.flush();
         self.denoiser.reset();
     }
 
-    fn run(&mut self, element: &LsfDenoise, input: Option<&Mapped>) -> Option<gst::Buffer> {
-        let (len, settings, layout) = (self.denoiser.output_len(input), element.settings(), self.info.layout());
+    fn run(&mut self, element: &LsfDenoise, work: Work) -> Option<gst::Buffer> {
+        let (len, settings) = (work.output_len(&*self.denoiser), element.settings());
         if !settings.post_messages {
             self.unreported = Unreported::default();
         }
@@ -160,16 +165,17 @@ impl Stream {
             timeline: &self.timeline,
             unreported: &mut self.unreported,
             output: Totals::default(),
+            written: 0,
         };
         if len == 0 {
-            self.denoiser.run(input, &mut [], layout, &mut hops);
+            work.run(&mut *self.denoiser, &mut [], &self.info, &mut hops);
             return None;
         }
         let mut buffer =
             gst::Buffer::with_size(len * self.info.bpf() as usize).expect("GLib aborts when memory runs out");
         let output = buffer.make_mut();
         let mut bytes = output.map_writable().expect("the memory is new");
-        self.denoiser.run(input, &mut bytes, layout, &mut hops);
+        work.run(&mut *self.denoiser, &mut bytes, &self.info, &mut hops);
         // Not where the tail of earlier sound spills in.
         let is_gap = self.in_gap && bytes.iter().fold(0, |any, byte| any | byte) == 0;
         drop(bytes);
@@ -179,7 +185,7 @@ impl Stream {
         if is_gap {
             output.set_flags(gst::BufferFlags::GAP);
         }
-        if layout == AudioLayout::NonInterleaved {
+        if self.info.layout() == AudioLayout::NonInterleaved {
             AudioMeta::add(output, &self.info, len, &[]).expect("the buffer was sized for it");
         }
         if settings.audio_level_meta {
@@ -199,13 +205,21 @@ struct Hops<'a> {
     timeline: &'a Timeline,
     unreported: &'a mut Unreported,
     output: Totals,
+    /// The samples that earlier calls of the denoiser have put into the buffer.
+    written: usize,
+}
+
+impl Hops<'_> {
+    fn time(&self, position: usize) -> Option<gst::ClockTime> {
+        self.timeline.time_ahead(self.written + position)
+    }
 }
 
 impl Control for Hops<'_> {
     fn max_attenuation_db(&mut self, position: usize) -> f32 {
         if self.is_controlled {
             let segment = self.segment.downcast_ref::<gst::ClockTime>();
-            if let Some(time) = segment.and_then(|segment| segment.to_stream_time(self.timeline.time_ahead(position))) {
+            if let Some(time) = segment.and_then(|segment| segment.to_stream_time(self.time(position))) {
                 // A control source with no value for this time leaves the property as it is.
                 let _ = self.element.obj().sync_values(time);
             }
@@ -222,7 +236,8 @@ impl Control for Hops<'_> {
         self.output.add(&levels);
         if self.settings.post_messages {
             self.unreported.totals.add(&levels);
-            self.unreported.span.extend(levels.len, || (self.segment.clone(), self.timeline.time_ahead(position)));
+            let time = self.time(position);
+            self.unreported.span.extend(levels.len, || (self.segment.clone(), time));
             if self.unreported.span.missing(self.settings.interval_ns, self.rate) == 0 {
                 self.unreported.post(self.element, self.settings.interval_ns, self.rate);
             }

@@ -4,12 +4,9 @@ use std::collections::VecDeque;
 
 use gst::{BufferFlags, ClockTime};
 
+use super::metas::{ReferenceTimes, copy, followers};
 use crate::elements::buffers::duration;
-
-/// Timestamps may stray this far from the sample count before the stream counts as broken: GStreamer's
-/// usual alignment threshold, or rounding alone on a buffer that is marked as a discontinuity.
-const JITTER: ClockTime = ClockTime::from_mseconds(40);
-const MARKED_JITTER: ClockTime = ClockTime::from_mseconds(1);
+use crate::elements::jumps::is_jump;
 
 /// Flags that speak of a buffer's first sample.
 const CARRIED_FLAGS: BufferFlags =
@@ -37,21 +34,23 @@ pub struct Timeline {
     given: u64,
     anchors: VecDeque<Anchor>,
     marks: VecDeque<Mark>,
+    references: ReferenceTimes,
     /// The latest input's offset, less its position.
     offset: Option<u64>,
 }
 
 impl Timeline {
     pub fn new(rate: u32) -> Self {
-        Self { rate, taken: 0, given: 0, anchors: VecDeque::new(), marks: VecDeque::new(), offset: None }
+        let (anchors, marks, references) = Default::default();
+        Self { rate, taken: 0, given: 0, anchors, marks, references, offset: None }
     }
 
     /// Whether the time jumps between the samples so far and `input`.
     pub fn jumps_to(&self, input: &gst::BufferRef) -> bool {
         let empty_before = self.marks.back().filter(|mark| mark.position == self.taken);
         let flags = input.flags() | empty_before.map_or(BufferFlags::empty(), |mark| mark.flags);
-        let limit = if flags.contains(BufferFlags::DISCONT) { MARKED_JITTER } else { JITTER };
-        self.time_at(self.taken).zip(input.pts()).is_some_and(|(expected, time)| expected.absdiff(time) > limit)
+        let is_marked = flags.contains(BufferFlags::DISCONT);
+        self.time_at(self.taken).zip(input.pts()).is_some_and(|(expected, time)| is_jump(expected, time, is_marked))
     }
 
     /// Notes an `input` of `len` samples.
@@ -63,6 +62,7 @@ impl Timeline {
             self.offset =
                 (input.offset() != gst::ffi::GST_BUFFER_OFFSET_NONE).then(|| input.offset().wrapping_sub(position));
             followers(input).for_each(|meta| copy(&meta, metas.get_or_insert_with(gst::Buffer::new).make_mut()));
+            self.references.take(input, position..position + len as u64);
         }
         let flags = input.flags() & CARRIED_FLAGS;
         match self.marks.back_mut() {
@@ -101,6 +101,7 @@ impl Timeline {
             output.set_flags(mark.flags);
             mark.metas.iter().flat_map(|holder| followers(holder)).for_each(|meta| copy(&meta, output));
         }
+        self.references.give(output, start..end, self.rate);
         while self.anchors.get(1).is_some_and(|next| next.position <= end) {
             self.anchors.pop_front();
         }
@@ -112,16 +113,6 @@ impl Timeline {
         self.given = self.taken;
         self.anchors.clear();
         self.marks.clear();
+        self.references = ReferenceTimes::default();
     }
-}
-
-/// The metas that still hold for the denoised samples: as in GStreamer's audio filters, those that
-/// depend on nothing but being audio.
-fn followers(buffer: &gst::BufferRef) -> impl Iterator<Item = gst::MetaRef<'_, gst::Meta>> {
-    buffer.iter_meta::<gst::Meta>().filter(|meta| meta.tags_contain_only(&["audio"]))
-}
-
-fn copy(meta: &gst::MetaRef<gst::Meta>, to: &mut gst::BufferRef) {
-    // A meta that cannot be copied is dropped, as GStreamer does.
-    let _ = meta.transform(to, &gst::meta::MetaTransformCopy::new(..));
 }

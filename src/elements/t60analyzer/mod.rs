@@ -1,11 +1,16 @@
 //! The `t60analyzer` element.
 
+mod clock;
 mod imp;
 mod message;
 mod settings;
 
-use gst::glib;
 use gst::prelude::*;
+use once_cell::sync::Lazy;
+
+static CAT: Lazy<gst::DebugCategory> = Lazy::new(|| {
+    gst::DebugCategory::new("t60analyzer", gst::DebugColorFlags::empty(), Some("Reverberation time analyzer"))
+});
 
 glib::wrapper! {
     pub struct T60Analyzer(ObjectSubclass<imp::T60Analyzer>)
@@ -13,5 +18,6 @@ glib::wrapper! {
 }
 
 pub fn register(plugin: &gst::Plugin) -> Result<(), glib::BoolError> {
+    Lazy::force(&CAT);
     gst::Element::register(Some(plugin), "t60analyzer", gst::Rank::NONE, T60Analyzer::static_type())
 }
