@@ -101,7 +101,7 @@ impl T60Analyzer {
         let is_skipped = is_backwards || buffer.flags().contains(gst::BufferFlags::GAP);
         let is_break = stream.clock.breaks_at(buffer, stream.info.rate());
         if is_break && !is_skipped {
-            gst::debug!(CAT, imp = self, "Samples are missing before {}", buffer.pts().display());
+            gst::debug!(CAT, imp = self, "A break comes before {}", buffer.pts().display());
         }
         if is_break || is_skipped {
             stream.analyzer.interrupt();
