@@ -1,4 +1,5 @@
-//! Long runs: a stream of 24 hours, faster than real time, and 500 pipelines in one process.
+//! Long runs: a stream of 24 hours, faster than real time, and 500 pipelines in one process. It fails
+//! if anything drifts, grows or stalls.
 
 use gst::prelude::*;
 use gst_audio::{AUDIO_FORMAT_S16, AudioLayout};
@@ -10,15 +11,16 @@ const CHAINS: [&str; 2] =
 const RATE: u32 = 16_000;
 /// Still a whole minute once it is cut down to whole buffers.
 const LOOP_S: f32 = 60.03;
+const T60_S: f32 = 0.6;
 const PIPELINES: usize = 500;
 
 fn resident_mb() -> f64 {
     memory_stats::memory_stats().expect("this system reports memory").physical_mem as f64 / 1e6
 }
 
-/// Loops one minute of speech, and prints the state of things after some of the hours.
+/// Loops one minute of speech, and prints and checks the state of things after some of the hours.
 fn day(chain: &str) {
-    let clean = signals::in_room(&signals::speech(RATE, LOOP_S), RATE, 0.6);
+    let clean = signals::in_room(&signals::speech(RATE, LOOP_S), RATE, T60_S);
     let noisy = signals::mix(&clean, &signals::noise(RATE, LOOP_S, -36.0, 1));
     let info = buffers::info(AUDIO_FORMAT_S16, AudioLayout::Interleaved, RATE, 1);
     // A size that fits neither the hop nor a whole number of nanoseconds, and a loop that ends within a hop.
@@ -29,6 +31,7 @@ fn day(chain: &str) {
 
     let (mut taken, mut given, mut worst_ns) = (0, 0, 0);
     let mut output = vec![0.0; 333 * minute.len()];
+    let mut first_hour = None;
     for hour in 1..=24 {
         for buffer in minute.iter().cycle().take(60 * minute.len()) {
             let mut buffer = buffer.copy();
@@ -45,11 +48,14 @@ fn day(chain: &str) {
         }
         if [1, 12, 24].contains(&hour) {
             let (snr, t60) = (snr_db(&clean[..output.len()], &output), room.property::<f64>("t60"));
-            println!(
-                "| `{}` | {hour} | {:.1} | {worst_ns} | {snr:.2} | {t60:.3} |",
-                chain.replace(" name=room", ""),
-                resident_mb()
-            );
+            let (name, memory_mb) = (chain.replace(" name=room", ""), resident_mb());
+            println!("| `{name}` | {hour} | {memory_mb:.1} | {worst_ns} | {snr:.2} | {t60:.3} |");
+            let (first_mb, first_snr) = *first_hour.get_or_insert((memory_mb, snr));
+            assert!(taken - given < RATE as usize / 50, "{} samples have not come out", taken - given);
+            assert!(worst_ns <= 1, "the timestamps have drifted");
+            assert!(memory_mb < first_mb + 1.0, "the memory has grown");
+            assert!(snr > 0.0 && (snr - first_snr).abs() < 0.5, "the sound has changed");
+            assert!((t60 / f64::from(T60_S) - 1.0).abs() < 0.25, "the estimate has strayed");
         }
     }
 }
@@ -72,6 +78,7 @@ fn crowd(chain: &str) {
     let finished =
         pipelines.iter().filter(|pipeline| media::play(pipeline).is_ok_and(|messages| messages.len() == 6)).count();
     println!("{finished} of {PIPELINES} pipelines ran to their end with all their messages, in {each_kb:.0} KB each.");
+    assert_eq!(finished, PIPELINES);
 }
 
 fn main() {

@@ -74,10 +74,11 @@ fn bands_follow_their_own_decay_and_are_left_out_without_evidence() {
     assert_eq!(message.get("bands-extrapolated"), Ok(false));
 
     let narrow = Rig::new("t60analyzer", &float_info(8_000, 1)).feed(&speech_in_room(8_000, 8.0, 0.5, 30.0)).messages();
-    assert!(doubles(narrow.last().unwrap(), "band-frequencies").iter().all(|&hz| hz < 4000.0));
+    let top_hz = |message| *doubles(message, "band-frequencies").last().expect("some bands have evidence");
+    assert!((2000.0..4000.0).contains(&top_hz(narrow.last().unwrap())), "{narrow:?}");
     let muffled =
         final_message("t60analyzer", &mix(&low_pass(low_pass(room(0.5, 15.0))), &noise(RATE, 15.0, -55.0, 1)));
-    assert!(doubles(&muffled, "band-frequencies").iter().all(|&hz| hz < 3000.0), "{muffled}");
+    assert!((500.0..3000.0).contains(&top_hz(&muffled)), "{muffled}");
 }
 
 #[test]

@@ -16,6 +16,7 @@ fn suppression_db(input: &[f32], output: &[f32], from_s: f32, to_s: f32) -> f32 
 
 fn denoised_stereo(description: &str, left: &[f32], right: &[f32]) -> [Vec<f32>; 2] {
     let output = Rig::new(description, &float_info(RATE, 2)).feed(&interleave(&[left, right])).end().output();
+    assert_eq!(output.len(), 2 * left.len(), "{description}");
     [0, 1].map(|index| channel(&output, index, 2))
 }
 
@@ -66,7 +67,8 @@ fn changing_the_attenuation_does_not_click() {
             rig.element.set_property("max-attenuation", limit);
             rig.feed(chunk);
         }
-        assert!(largest_step(&rig.end().output()) < 1.3 * largest_step(&input), "{description}");
+        let step = largest_step(&rig.end().output()) / largest_step(&input);
+        assert!((0.99..1.3).contains(&step), "{description}: {step}");
     }
 }
 
@@ -178,7 +180,7 @@ fn clipped_integers_saturate_and_do_not_wrap() {
         let info = buffers::info(AUDIO_FORMAT_S16, AudioLayout::Interleaved, RATE, 1);
         let output = Rig::new(&description, &info).feed(&input).end().output();
         let unclipped = denoised(&description, &input);
-        assert!(unclipped.iter().any(|x| x.abs() > 1.0));
+        assert!(unclipped.iter().any(|x| x.abs() > 1.0) && output.len() == input.len());
         assert!(
             output.iter().zip(unclipped).all(|(x, exact)| (x - exact.clamp(-1.0, 1.0)).abs() < 0.02),
             "{description}"

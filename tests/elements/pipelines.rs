@@ -77,6 +77,7 @@ fn flushing_seeks_at_any_speed_give_exactly_the_range() {
             pipeline.seek(rate, SeekFlags::FLUSH | SeekFlags::ACCURATE, 5000, 5500);
             pipeline.play_to_end();
             assert_eq!(after.get(), before.get(), "{chain} at {rate}");
+            assert_eq!(after.get().iter().map(|(start, end)| end - start).sum::<u64>(), 500_000, "{chain} at {rate}");
             assert!(rate < 0.0 || after.get() == [(5_000_000, 5_500_000)], "{chain} at {rate}");
         }
     }

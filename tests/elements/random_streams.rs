@@ -113,7 +113,9 @@ fn check(description: &str, info: &AudioInfo, steps: &[Step]) {
     let info = rig.end().info.clone();
     owed.settle(&mut rig, &info, is_exact);
     assert!(owed.0.is_empty());
-    for message in rig.messages() {
+    let messages = rig.messages();
+    assert!(!messages.is_empty() || !description.starts_with("t60"), "the final message is missing");
+    for message in messages {
         assert!(message.iter().filter_map(|(_, value)| value.get::<f64>().ok()).all(f64::is_finite), "{message}");
     }
 }

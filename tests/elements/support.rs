@@ -198,7 +198,9 @@ impl Pipeline {
 
 /// The whole output of a denoiser for mono at [`RATE`].
 pub fn denoised(description: &str, signal: &[f32]) -> Vec<f32> {
-    Rig::mono(description).feed(signal).end().output()
+    let output = Rig::mono(description).feed(signal).end().output();
+    assert_eq!(output.len(), signal.len(), "{description}");
+    output
 }
 
 /// The doubles of a `GValueArray` field.

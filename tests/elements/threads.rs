@@ -1,7 +1,7 @@
 //! Properties used from other threads and from callbacks while the stream runs.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::{Arc, Barrier};
 
 use gst::prelude::*;
 use testkit::measure::largest_step;
@@ -40,11 +40,13 @@ fn other_threads_and_sync_handlers_may_use_the_properties() {
                 gst::BusSyncReply::Drop
             }
         });
-        let (element, done) = (rig.element.clone(), AtomicBool::new(false));
+        let (element, started, done) = (rig.element.clone(), Barrier::new(2), AtomicBool::new(false));
         let output = std::thread::scope(|scope| {
             scope.spawn(|| {
+                started.wait();
                 (0..100_000).take_while(|_| !done.load(Ordering::Relaxed)).for_each(|round| meddle(&element, round))
             });
+            started.wait();
             let output = rig.feed(&input).end().output();
             done.store(true, Ordering::Relaxed);
             output
