@@ -1,9 +1,17 @@
 # `make demo`, `make test` and `make install` are for users. docs/architecture.md lists the rest.
+# It is for GNU make 3.81 or later.
+
+# The binaries of commands/ that are installed and packaged.
+COMMANDS := room-report
 
 CARGO ?= cargo
 TARGET := $(or $(CARGO_TARGET_DIR),target)
-PLUGIN := $(TARGET)/release/libgstspeechacoustics.so
-REPORT := $(TARGET)/release/room-report
+SYSTEM := $(or $(CARGO_BUILD_TARGET),$(shell uname -s))
+LIBRARY := $(if $(findstring apple,$(SYSTEM))$(findstring Darwin,$(SYSTEM)),dylib,so)
+PLUGIN := libgstspeechacoustics.$(LIBRARY)
+# Links to what Cargo has built, wherever it is set up to put that. With these, `sudo make install` needs no Cargo.
+BUILT := $(TARGET)/built/$(SYSTEM)
+PRODUCTS := $(addprefix $(BUILT)/,$(PLUGIN) $(COMMANDS))
 SOURCES := Cargo.toml Cargo.lock build.rs commands/Cargo.toml $(shell find src commands/src -type f)
 # Everything is built as one workspace, so that all targets share their dependencies' builds.
 BUILD := --release --locked --workspace
@@ -21,23 +29,28 @@ VENV ?= .venv
 
 .PHONY: all demo test lint install uninstall deb bench soak tools
 
-all: $(PLUGIN) $(REPORT)
+all: $(BUILT)/ready
 
-$(PLUGIN) $(REPORT) &: $(SOURCES)
+$(BUILT)/ready: $(SOURCES) $(PRODUCTS)
 	@packaging/prerequisites.sh build
-	$(CARGO) build $(BUILD)
-	@touch $(PLUGIN) $(REPORT)
+	packaging/build.sh $(BUILT) $(CARGO) build $(BUILD)
+	@ls -L $(PRODUCTS) >/dev/null && touch $@
+
+# One that is missing makes the rule above run.
+$(PRODUCTS):
 
 demo:
 	@packaging/prerequisites.sh demo
-	$(CARGO) build $(BUILD) --example demo
-	$(TARGET)/release/examples/demo $${INPUT:+"$$INPUT"}
+	packaging/build.sh $(BUILT) $(CARGO) build $(BUILD) --example demo
+	$(BUILT)/demo $${INPUT:+"$$INPUT"}
 
 test:
 	@packaging/prerequisites.sh test
 	$(CARGO) test $(BUILD)
+	packaging/build.sh $(BUILT) $(CARGO) build $(BUILD) --examples
 	$(MAKE) all
-	tests/installed.sh
+	tests/makefile.sh
+	tests/installed.sh $(BUILT)
 
 lint: $(VENV)/ready
 	$(CARGO) fmt --all --check
@@ -47,16 +60,18 @@ lint: $(VENV)/ready
 	$(VENV)/bin/mypy
 	$(VENV)/bin/pytest --quiet
 
-install: $(PLUGIN) $(REPORT)
-	install -Dm644 $(PLUGIN) "$(DESTDIR)$(PLUGINDIR)/$(notdir $(PLUGIN))"
-	install -Dm755 $(REPORT) "$(DESTDIR)$(BINDIR)/room-report"
+install: all
+	umask 022 && mkdir -p "$(DESTDIR)$(PLUGINDIR)" "$(DESTDIR)$(BINDIR)"
+	install -m 644 $(BUILT)/$(PLUGIN) "$(DESTDIR)$(PLUGINDIR)"
+	install -m 755 $(addprefix $(BUILT)/,$(COMMANDS)) "$(DESTDIR)$(BINDIR)"
 	@echo "Installed. $(HINT)"
 
 uninstall:
-	rm -f "$(DESTDIR)$(PLUGINDIR)/$(notdir $(PLUGIN))" "$(DESTDIR)$(BINDIR)/room-report"
+	rm -f "$(DESTDIR)$(PLUGINDIR)/$(PLUGIN)" $(foreach command,$(COMMANDS),"$(DESTDIR)$(BINDIR)/$(command)")
 
 deb: all
-	packaging/deb.sh
+	@packaging/prerequisites.sh deb
+	CARGO="$(CARGO)" packaging/deb.sh
 
 bench:
 	@packaging/prerequisites.sh bench
@@ -67,11 +82,10 @@ soak:
 	$(CARGO) bench --locked --workspace --bench soak
 
 # What the evaluations need: Python's packages, and this plugin and `audiornnoise` in target/plugins.
-tools: $(VENV)/ready $(PLUGIN)
+tools: $(VENV)/ready all
 	@packaging/prerequisites.sh bench
-	$(CARGO) build --release --locked --manifest-path tools/peers/Cargo.toml --target-dir $(TARGET)/peers --package gst-plugin-audiofx
-	mkdir -p target/plugins
-	ln -sf $(abspath $(PLUGIN) $(TARGET)/peers/release/libgstrsaudiofx.so) target/plugins/
+	packaging/build.sh target/plugins $(CARGO) build --release --locked --manifest-path tools/peers/Cargo.toml --target-dir $(TARGET)/peers --package gst-plugin-audiofx
+	ln -sf "$(abspath $(BUILT)/$(PLUGIN))" target/plugins/
 
 $(VENV)/ready: tools/requirements.txt
 	@packaging/prerequisites.sh python

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Makes sure of the system packages for a task: build, demo, test, bench or python.
+# Makes sure of the system packages for a task: build, demo, test, bench, python, deb or lintian.
 # On Debian and Ubuntu it installs the missing ones. Elsewhere it names them.
 set -eu
 missing='' names=''
@@ -18,7 +18,12 @@ need libgstreamer-plugins-base1.0-dev "gst-plugins-base, with headers" pkg-confi
 need gstreamer1.0-tools "GStreamer's command-line tools" gst-inspect-1.0 --version
 need gstreamer1.0-plugins-base "gst-plugins-base" gst-inspect-1.0 --exists audioconvert
 need gstreamer1.0-plugins-good "gst-plugins-good" gst-inspect-1.0 --exists wavenc
-[ "$1" = build ] || need espeak-ng "eSpeak NG, which speaks the test signals" espeak-ng --version
+case $1 in
+demo | test | bench | python) need espeak-ng "eSpeak NG, which speaks the test signals" espeak-ng --version ;;
+esac
+case $1 in
+test | bench) need gstreamer1.0-plugins-bad "gst-plugins-bad, for webrtcdsp" gst-inspect-1.0 --exists webrtcdsp ;;
+esac
 case $1 in
 demo)
     [ -z "${INPUT:-}" ] || need gstreamer1.0-libav "gst-libav, which decodes AAC and more" gst-inspect-1.0 --exists avdec_aac
@@ -27,8 +32,13 @@ test)
     need python3-gi "PyGObject" /usr/bin/python3 -c "import gi"
     need gir1.2-gstreamer-1.0 "GStreamer's introspection data" /usr/bin/python3 -c "import gi; gi.require_version('Gst', '1.0')"
     ;;
-bench)
-    need gstreamer1.0-plugins-bad "gst-plugins-bad, for webrtcdsp" gst-inspect-1.0 --exists webrtcdsp
+deb)
+    need dpkg-dev "Debian's packaging tools" dpkg-shlibdeps --version
+    need help2man "help2man, which writes the manual pages" help2man --version
+    need python3 "Python" /usr/bin/python3 --version
+    ;;
+lintian)
+    need lintian "lintian" lintian --version
     ;;
 python)
     need python3-venv "Python 3.11 or later, with venv" python3 -c "import ensurepip"
