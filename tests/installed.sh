@@ -1,7 +1,8 @@
 #!/bin/bash
-# Installs the plugin into an empty home folder, and runs every example against it there. `make test` calls this.
+# Installs the plugin into an empty home folder, and runs every example and recipe against it there.
+# `make test` calls this.
 set -euo pipefail
-root=$PWD built=${CARGO_TARGET_DIR:-$PWD/target}/release
+root=$PWD built=$(realpath "${1:?usage: installed.sh FOLDER-OF-THE-BUILT-EXAMPLES}")
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 unset GST_PLUGIN_PATH GST_PLUGIN_PATH_1_0 XDG_DATA_HOME XDG_CACHE_HOME PREFIX DESTDIR MAKEFLAGS
@@ -24,29 +25,25 @@ expect "Installed" make --no-print-directory install
 cd "$work"
 t60='T60 +0\.[5-7][0-9] s'
 expect "$HOME/.*libgstspeechacoustics" gst-inspect-1.0 speechacoustics
-expect "Final +$t60" "$built/examples/demo"
-expect "Final +$t60" "$built/examples/demo" out/noisy.wav
+expect "Final +$t60" "$built/demo"
+expect "Final +$t60" "$built/demo" out/noisy.wav
 expect "$t60" "$HOME/.local/bin/room-report" out/noisy.wav
 expect "$t60; 100 Hz" "$root/examples/messages.py" out/noisy.wav
 # shellcheck disable=SC2046
 cc -Wall -Werror "$root/examples/messages.c" $(pkg-config --cflags --libs gstreamer-1.0) -o messages
 expect "$t60; 100 Hz" ./messages out/noisy.wav
-expect "$t60" "$built/examples/meter" "filesrc location=out/noisy.wav ! wavparse"
-hiss="audiotestsrc is-live=true wave=white-noise volume=0.1 samplesperbuffer=480"
-expect " -2[4-6] dBFS" "$built/examples/meter" "$hiss num-buffers=50"
-
-# The hiss goes in at -25 dBFS.
-SOURCE="$hiss num-buffers=150" SINK="wavenc ! filesink location=call.wav" PACKETS=50 PORT=$((20000 + $$ % 10000)) \
-    expect "Got EOS" "$root/examples/conference.sh"
-expect "Noise +-[45][0-9] dBFS" "$HOME/.local/bin/room-report" call.wav
-VIDEO="videotestsrc num-buffers=60 ! video/x-raw,width=64,height=48,framerate=30/1" \
-    AUDIO="audiotestsrc wave=pink-noise samplesperbuffer=480 num-buffers=200 ! audio/x-raw,rate=48000" \
-    expect "Got EOS" "$root/examples/record.sh" film.webm
-expect "film.webm \(2\.0 s\)" "$HOME/.local/bin/room-report" film.webm
+expect "$t60" "$built/meter" "filesrc location=out/noisy.wav ! wavparse"
+for rate in 16000 44100 48000; do
+    expect " -2[4-6] dBFS" "$built/meter" \
+        "audiotestsrc is-live=true wave=white-noise volume=0.1 num-buffers=20 ! audio/x-raw,rate=$rate"
+done
+"$root/tests/recipes.py"
+expect "film.webm \(1\.0 s\)" "$HOME/.local/bin/room-report" film.webm
 
 for chain in "t60analyzer ! lsfdenoise" "t60analyzer method=dct ! lsfdenoise method=lsf"; do
+    # The tracer announces the format of its records, which shows that it is running.
     # shellcheck disable=SC2086
-    GST_TRACERS=leaks GST_DEBUG=GST_TRACER:7 expect "GST_TRACER" gst-launch-1.0 filesrc location=out/noisy.wav ! wavparse \
+    GST_TRACERS=leaks GST_DEBUG=GST_TRACER:7 expect "object-alive" gst-launch-1.0 filesrc location=out/noisy.wav ! wavparse \
         ! $chain post-messages=true audio-level-meta=true ! fakesink
     if grep 'object-alive, type-name=(string)[A-Z]' "$work/log"; then
         echo "FAILED: $chain leaks"
