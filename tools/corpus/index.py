@@ -1,6 +1,7 @@
 """The list of a built corpus's recordings."""
 
 import json
+import warnings
 from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
@@ -31,7 +32,8 @@ class Recording:
     @cached_property
     def samples(self) -> NDArray[np.number]:
         """Mapped from the file, at any scale, so that all runs share one copy and start at once."""
-        return np.asarray(wavfile.read(self.path, mmap=True)[1])
+        with warnings.catch_warnings(action="ignore", category=wavfile.WavFileWarning):
+            return np.asarray(wavfile.read(self.path, mmap=True)[1])
 
 
 @cache

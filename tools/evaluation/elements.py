@@ -77,7 +77,7 @@ def run(chain: str, samples: Signal, rate: int) -> tuple[Signal, list[Message]]:
         if result.returncode:
             raise RuntimeError(f"{chain} failed: {result.stderr}")
         output = np.fromfile(sink, "<f4")
-    lines = re.findall(r"\(element\): (?:t60|lsfdenoise), (.*)", result.stdout)
+    lines = re.findall(r"\(element\): (?:t60|lsfdenoise|voice-activity), (.*)", result.stdout)
     fields = (re.findall(r"([\w-]+)=\((\w+)\)(<[^>]*>|[^,;]+)", line) for line in lines)
     return output, [{name: _value(kind, text) for name, kind, text in message} for message in fields]
 

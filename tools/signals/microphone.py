@@ -13,6 +13,12 @@ def band_limited(samples: Signal, low_hz: float, high_hz: float, edge_hz: float 
     return filtered(samples, response)
 
 
+def muffled(random: Random, samples: Signal) -> Signal:
+    """From behind the talker, or through a laptop's case."""
+    corner_hz, order = log_uniform(random, 700, 3000), random.uniform(1, 3)
+    return filtered(samples, lambda hertz: (1 + (hertz / corner_hz) ** 2) ** (-order / 2))
+
+
 def degraded(random: Random, tracks: Signal, narrow_share: float) -> tuple[Signal, float]:
     """Puts the rows of `tracks` through one random channel, as if the first row were its input.
 

@@ -6,7 +6,7 @@ import pytest
 from tools.evaluation.scores import si_sdr
 from tools.signals import basics, rooms
 from tools.signals.talkers import synthetic_talker
-from tools.training import bridge, denoiser_data, layers, perceptual
+from tools.training import bridge, denoiser_data, layers, perceptual, scenes
 
 
 @pytest.fixture
@@ -31,20 +31,20 @@ def test_mixing_gives_the_wanted_snr(random):
 
 
 def test_the_written_out_gru_gradient_is_the_automatic_one(random):
-    network, inputs = layers.new_gru(random, "test", 5, 4), layers.probe(6, 3, 5)
+    network, inputs = layers.new_gru(random, "test", 5, 32), layers.probe(6, 11, 5)
 
     def plain(network):
-        state, states = jnp.zeros((3, 4)), []
+        state, states = jnp.zeros((11, 32)), []
         for now in inputs:
             x, h = layers.dense(network["test_input"], now), layers.dense(network["test_recurrent"], state)
-            reset, keep = jnp.split(jax.nn.sigmoid(x[:, :8] + h[:, :8]), 2, -1)
-            state = keep * state + (1 - keep) * jnp.tanh(x[:, 8:] + reset * h[:, 8:])
+            reset, keep = jnp.split(jax.nn.sigmoid(x[:, :64] + h[:, :64]), 2, -1)
+            state = keep * state + (1 - keep) * jnp.tanh(x[:, 64:] + reset * h[:, 64:])
             states.append(state)
         return jnp.sum(jnp.stack(states) ** 3)
 
-    written = jax.grad(lambda network: jnp.sum(layers.gru(network, "test", inputs, jnp.zeros((3, 4))) ** 3))(network)
+    written = jax.grad(lambda network: jnp.sum(layers.gru(network, "test", inputs, jnp.zeros((11, 32))) ** 3))(network)
     for ours, automatic in zip(jax.tree.leaves(written), jax.tree.leaves(jax.grad(plain)(network)), strict=True):
-        np.testing.assert_allclose(ours, automatic, atol=1e-4)
+        np.testing.assert_allclose(ours, automatic, atol=1e-3, rtol=1e-3)
 
 
 def test_features_do_not_depend_on_the_level(random):
@@ -52,7 +52,7 @@ def test_features_do_not_depend_on_the_level(random):
     noisy = speech + basics.at_snr(basics.white(random, len(speech)), speech, 10)
     np.testing.assert_allclose(bridge.rows(bridge.t60, noisy), bridge.rows(bridge.t60, noisy / 64), atol=0.01)
     loud, quiet = (bridge.rows(bridge.denoiser, noisy * gain, speech * gain) for gain in (1, 1 / 64))
-    np.testing.assert_allclose(loud[:, : denoiser_data.SPECTRA], quiet[:, : denoiser_data.SPECTRA], atol=0.01)
+    np.testing.assert_allclose(loud[:, : bridge.denoiser.SPECTRA], quiet[:, : bridge.denoiser.SPECTRA], atol=0.01)
 
 
 def test_perceptual_losses_rise_with_the_noise(random):
@@ -60,8 +60,10 @@ def test_perceptual_losses_rise_with_the_noise(random):
     losses = []
     for snr_db in (80, 20, 0):
         noisy = speech + basics.at_snr(basics.white(random, len(speech)), speech, snr_db)
-        rows, labels = denoiser_data.frames(denoiser_data.Mixture(noisy, speech, True))
-        heard, in_phase, quadrature = np.split((rows[:, denoiser_data.SPECTRA : -1] * labels[:, :1])[:, None] ** 2, 3, -1)
+        rows, labels = denoiser_data.frames(scenes.Scene(noisy, speech, speech, 1, "talk"))
+        heard, in_phase, quadrature = np.split(
+            (rows[:, bridge.denoiser.SPECTRA : -1] * labels[:, :1])[:, None] ** 2, 3, -1
+        )
         clean = in_phase + quadrature
         losses.append(
             [perceptual.disturbance(clean, heard)[0], perceptual.unintelligibility(clean, heard, labels[:, 1:2])]

@@ -23,10 +23,10 @@ def _library() -> ModuleType:
 
 
 _LIBRARY = _library()
-denoiser, t60 = _LIBRARY.denoiser, _LIBRARY.t60
+denoiser, t60, gru = _LIBRARY.denoiser, _LIBRARY.t60, _LIBRARY.gru
 
 
 def rows(network: ModuleType, *signals: Signal) -> Signal:
-    """What `network`, one of those above, is given for each frame. Its file in `tools/bridge` has the layout."""
+    """What `network`, `denoiser` or `t60`, is given for each frame. Its file in `tools/bridge` has the layout."""
     values = network.rows(*(np.ascontiguousarray(samples, np.float32) for samples in signals))
     return np.frombuffer(values, np.float32).reshape(-1, network.WIDTH)

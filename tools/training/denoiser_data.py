@@ -1,127 +1,142 @@
-"""Mixtures for the denoiser, cut into batches that carry the network's state on."""
+"""Scenes as the gain network sees them, cut into batches that carry its state on."""
 
-from dataclasses import dataclass
+from collections import deque
+from concurrent.futures import ThreadPoolExecutor
+from typing import NamedTuple
 
 import numpy as np
 
-from tools.signals import basics, microphone, tones
-from tools.signals.basics import RATE, Signal
+from tools.signals import basics
+from tools.signals.basics import Signal
 
 from . import bridge
 from .perceptual import LEVEL_BAND
-from .sources import Sources
+from .scenes import Scene, scene
+from .sources import Pool, Sources
 
+_RUST = bridge.denoiser
 CHUNK_FRAMES = 120
 BATCH_STREAMS = 32
 # Batches are drawn from this many running streams, so that one batch differs from the next.
 RUNNING_STREAMS = 256
-SPECTRA = bridge.denoiser.SPECTRA
+SCENE_CHUNKS = [2, 2, 3, 3, 3, 4, 4, 5, 6, 10, 16]
+# A scene takes as long to make as to learn from, so each is heard about three times.
+KEPT_SCENES, RENEWAL = 600, 0.33
+IDLE_FRAMES = 20
+SCENES_AHEAD = 40
+# Values of `max-attenuation`, and their shares.
+ATTENUATIONS_DB = {20: 0.74, 30: 0.04, 40: 0.12, 60: 0.1}
 
 
-@dataclass
-class Mixture:
-    noisy: Signal
-    clean: Signal
-    is_voice: bool
+class Labels(NamedTuple):
+    """For each frame."""
+
+    scale: Signal
+    """What brings the spectra to listening level."""
+    is_active: Signal
+    is_idle: Signal
+    """Nothing wanted has been heard for a while."""
+    is_voice: Signal
+    log_noise_share: Signal
+    care: Signal
+    """How much worse it is to lose wanted sound than to leave noise."""
+    floor: Signal
 
 
-def _snr_db(sources: Sources, is_speech: bool) -> float:
-    if sources.random.random() < (0.15 if is_speech else 0.75):
-        return sources.random.uniform(25, 70)
-    return sources.random.triangular(-7, 5, 28) if is_speech else sources.random.uniform(10, 25)
+def frames(sound: Scene) -> tuple[Signal, Signal]:
+    """The bridge's rows, and their `Labels` along the last axis."""
+    rows = bridge.rows(_RUST, sound.noisy, sound.wanted)
+    spectra = rows[:, _RUST.SPECTRA : _RUST.NUMBER].reshape(len(rows), 3, _RUST.BINS)
+
+    def powers(part: Signal) -> Signal:
+        return np.asarray(np.einsum("tpk,tpk->t", part, part))
+
+    power, noisy_power = powers(spectra[:, 1:, 2:]), powers(spectra[:, :1]).mean()
+    is_active = np.convolve(power > np.percentile(power, 99) * 10**-3.2 + 1e-20, np.ones(3))[: len(power)] > 0
+    # Long silences between turns do not make the talker louder.
+    level = (powers(spectra[:, 1:, LEVEL_BAND]) + 0.02 * power).mean() / min(1, 1.6 * is_active.mean() + 0.1)
+    # With nobody talking, the noise is as loud as it would be 10 dB under a talker.
+    heard = powers(spectra[:, :1, LEVEL_BAND]).mean() + 0.02 * noisy_power
+    level = level + 1e-4 * noisy_power if is_active.any() else 10 * heard
+
+    def of_frames(samples: Signal) -> Signal:
+        hops = basics.frame_powers(samples, _RUST.HOP) + 1e-20
+        return np.asarray((hops + np.r_[hops[:1], hops[:-1]])[rows[:, _RUST.NUMBER].astype(int)])
+
+    share = np.clip(of_frames(sound.noisy - sound.wet) / of_frames(sound.noisy), 1e-5, 1)
+    care = {"laughter": 2.5, "high voice": 1.5, "overlap": 1, "singing": 1.5, "digits": 1.5, "music": 1}.get(
+        sound.kind, 0.4
+    )
+    is_idle = np.convolve(is_active, np.ones(IDLE_FRAMES))[: len(power)] == 0
+    ones = np.ones(len(rows))
+    labels = Labels(
+        ones * (level + 1e-12) ** -0.5, is_active, is_idle, is_active * sound.is_voice, np.log(share), ones * care, ones
+    )
+    return rows, np.stack(labels, -1).astype(np.float32)
 
 
-def _produced_music(sources: Sources, length: int) -> Signal:
-    """Records are denser than one generated piece: they have more layers, a singer, and a hall."""
-    random = sources.random
-    track = basics.normalized(sources.music(length))
-    for _ in range(random.choice([0, 0, 1, 2])):
-        track += basics.normalized(sources.music(length)) * basics.amplitude(random.uniform(-10, 0))
-    if random.random() < 0.2:
-        track += basics.normalized(tones.singing(random, length)) * basics.amplitude(random.uniform(-6, 6))
-    if random.random() < 0.4:
-        hall = basics.white(random, 2 * RATE) * basics.decay(2 * RATE, basics.log_uniform(random, 0.7, 4))
-        track += basics.normalized(basics.convolved(track, hall)) * basics.amplitude(random.uniform(-10, 10))
-    return track
-
-
-def _fade(length: int, at: float, direction: int) -> Signal:
-    """A gain of 0 at sample `at`, which reaches 1 within 50 ms after it, or before it if `direction` is -1."""
-    return np.asarray(np.clip((np.arange(length, dtype=np.float32) - at) * (direction / 800), 0, 1))
-
-
-def _after_speech(sources: Sources, sound: Signal) -> Signal:
-    """A talker who breaks into `sound`. Without this, a change of voice would be taken for noise."""
-    length = len(sound)
-    turn = _fade(length, length * sources.random.uniform(0.2, 0.6), 1)
-    sound = basics.normalized(sound) * basics.amplitude(sources.random.uniform(-6, 6))
-    return np.asarray(basics.normalized(sources.speech(length, 0.15)) * (1 - turn) + sound * turn)
-
-
-def mixture(sources: Sources, length: int) -> Mixture:
-    random = sources.random
-    kind = random.choice(["speech", "music", "high voice", "singing", "laughter"], p=[0.815, 0.08, 0.02, 0.035, 0.05])
-    if kind == "speech":
-        clean = sources.speech(length, 0.15)
-    elif kind == "music":
-        clean = _produced_music(sources, length)
-    elif kind == "high voice":
-        clean = sources.high_voice(length)
-    else:
-        clean = tones.singing(random, length) if kind == "singing" else sources.laughter(length)
-    if kind in ("singing", "laughter") and random.random() < 0.5:
-        clean = _after_speech(sources, clean)
-    if random.random() < (0.2 if kind == "speech" else 0.6):
-        clean = basics.convolved(clean, sources.rooms.draw().response)
-    if random.random() < 0.2:
-        clean = clean * np.exp(0.4 * basics.wander(random, length, 0.7))
-    noise = basics.at_snr(sources.noise(length), clean, _snr_db(sources, kind == "speech"))
-    if kind == "speech" and random.random() < 0.1:
-        # The talker starts late or stops early. The level is that of the speech that is left.
-        cut = int(length * random.uniform(0.3, 0.7))
-        fade = _fade(length, cut, random.choice([-1, 1]))
-        clean = clean * fade if np.abs(clean * fade).max() > 0.3 * np.abs(clean).max() else clean
-    (noisy, clean), _ = microphone.degraded(random, np.stack([clean + noise, clean]), 0.2)
-    return Mixture(noisy, clean, kind != "music")
-
-
-def frames(mix: Mixture) -> tuple[Signal, Signal]:
-    """The bridge's rows, and for each: the scale that brings it to listening level, and voice activity."""
-    rows = bridge.rows(bridge.denoiser, mix.noisy, mix.clean)
-    parts = rows[:, SPECTRA + bridge.denoiser.BINS : -1].reshape(len(rows), 2, bridge.denoiser.BINS)
-    level = np.einsum("tpk,tpk->t", parts[..., LEVEL_BAND], parts[..., LEVEL_BAND]).mean()
-    power = np.einsum("tpk,tpk->t", parts[..., 2:], parts[..., 2:])
-    is_active = np.convolve(power > np.percentile(power, 95) * 10**-3, np.ones(3))[: len(power)] > 0
-    # The noisy term keeps the scale finite where a mute or a filter has left hardly any clean sound.
-    noisy_power = bridge.denoiser.BINS * np.mean(rows[:, SPECTRA : SPECTRA + bridge.denoiser.BINS] ** 2)
-    scale = np.full(len(rows), (level + 0.02 * power.mean() + 1e-4 * noisy_power + 1e-12) ** -0.5)
-    return rows, np.stack([scale, is_active, is_active * mix.is_voice], -1).astype(np.float32)
+class _Stream(NamedTuple):
+    rows: Signal
+    labels: Signal
+    dereverb: float
+    attenuation_db: float = 0
 
 
 class Streams:
     """Many streams at different stages, each with the state that the network left it in."""
 
     def __init__(self, sources: Sources, state_size: int) -> None:
-        self._sources = sources
-        self._left: list[tuple[Signal, Signal]] = [(np.empty(0), np.empty(0))] * RUNNING_STREAMS
+        self._random = sources.random.spawn(1)[0]
+        # One thread makes the scenes in order, on another core, so that a seed still gives one run.
+        self._maker, self._sources = ThreadPoolExecutor(1), sources
+        self._coming = deque(self._maker.submit(self._new_scene) for _ in range(SCENES_AHEAD))
+        self._scenes = Pool(self._random, self._next_scene, KEPT_SCENES, RENEWAL)
+        self._left = [_Stream(np.empty(0), np.empty(0), 0)] * RUNNING_STREAMS
         self._states = np.zeros((RUNNING_STREAMS, state_size), np.float32)
         self._chosen = np.arange(0)
 
-    def batch(self, states: Signal | None) -> tuple[Signal, Signal, Signal]:
-        """Takes the states that the last batch ended in, and returns rows, labels and starting states."""
-        random = self._sources.random
+    def _next_scene(self) -> _Stream:
+        self._coming.append(self._maker.submit(self._new_scene))
+        return self._coming.popleft().result()
+
+    def _new_scene(self) -> _Stream:
+        # The spare frames make up for those that a mute or a silent start takes away.
+        length = (self._sources.random.choice(SCENE_CHUNKS) * CHUNK_FRAMES + 5) * _RUST.HOP
+        sound = scene(self._sources, int(length))
+        return _Stream(*frames(sound), sound.dereverb)
+
+    def batch(self, states: Signal | None) -> tuple[Signal, Signal, Labels, Signal]:
+        """Takes the states that the last batch ended in. Returns inputs, the rest of the rows, labels and states."""
+        random = self._random
         if states is not None:
             self._states[self._chosen] = states
         self._chosen = random.choice(RUNNING_STREAMS, BATCH_STREAMS, replace=False)
-        chunks = []
-        for stream in self._chosen:
-            while len(self._left[stream][0]) < CHUNK_FRAMES:
-                length = random.choice([2, 3, 3, 4, 5, 10]) * CHUNK_FRAMES * bridge.denoiser.HOP
-                self._left[stream] = frames(mixture(self._sources, int(length)))
-                # Some states run on into the next mixture, as they will in a stream of hours.
-                self._states[stream] *= random.random() < 0.15
-            rows, labels = self._left[stream]
-            chunks.append((rows[:CHUNK_FRAMES], labels[:CHUNK_FRAMES]))
-            self._left[stream] = rows[CHUNK_FRAMES:], labels[CHUNK_FRAMES:]
-        rows, labels = (np.stack(parts, 1) for parts in zip(*chunks, strict=True))
-        return rows, labels, self._states[self._chosen]
+        inputs = aligned((CHUNK_FRAMES, BATCH_STREAMS, _RUST.INPUTS))
+        bins = aligned(((_RUST.NUMBER - _RUST.INPUTS) // _RUST.BINS, CHUNK_FRAMES, BATCH_STREAMS, _RUST.BINS))
+        labels = np.empty((len(Labels._fields), CHUNK_FRAMES, BATCH_STREAMS), np.float32)
+        for place, index in enumerate(self._chosen):
+            while len(self._left[index].rows) < CHUNK_FRAMES:
+                attenuation_db = random.choice(list(ATTENUATIONS_DB), p=list(ATTENUATIONS_DB.values()))
+                self._left[index] = self._scenes.draw()._replace(attenuation_db=attenuation_db)
+                # Some states run on into the next scene, as they will in a stream of hours.
+                self._states[index] *= random.random() < 0.2
+            stream = self._left[index]
+            inputs[:, place], bins[:, :, place] = split(stream.rows[:CHUNK_FRAMES])
+            inputs[:, place, _RUST.STEERING :][:, :2] = _RUST.steering(stream.attenuation_db, stream.dereverb)
+            labels[..., place] = stream.labels[:CHUNK_FRAMES].T
+            Labels(*labels).floor[:, place] = basics.amplitude(-stream.attenuation_db)
+            self._left[index] = stream._replace(rows=stream.rows[CHUNK_FRAMES:], labels=stream.labels[CHUNK_FRAMES:])
+        return inputs, bins, Labels(*labels), self._states[self._chosen]
+
+
+def split(rows: Signal) -> tuple[Signal, Signal]:
+    """The network's inputs, and then along a new first axis the cues and the spectra."""
+    bins = rows[..., _RUST.INPUTS : _RUST.NUMBER].reshape(*rows.shape[:-1], -1, _RUST.BINS)
+    return rows[..., : _RUST.INPUTS], np.moveaxis(bins, -2, 0)
+
+
+def aligned(shape: tuple[int, ...]) -> Signal:
+    """An array on a 64-byte boundary, which JAX reads in place."""
+    size = int(np.prod(shape))
+    room = np.empty(size + 16, np.float32)
+    return room[-room.ctypes.data % 64 // 4 :][:size].reshape(shape)

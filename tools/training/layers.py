@@ -1,12 +1,17 @@
 """The layers of `src/dsp/layers.rs` in JAX, and the files that `src/dsp/weights.rs` reads."""
 
+from collections.abc import Callable
+
 import jax
 import jax.numpy as jnp
 import numpy as np
 import safetensors.numpy
 from jax import Array
+from jax.experimental.buffer_callback import buffer_callback
 
 from tools.signals.basics import Random
+
+from . import bridge
 
 Dense = dict[str, Array]
 Network = dict[str, Dense]
@@ -40,44 +45,29 @@ def sigmoid(values: Array) -> Array:
     return 0.5 * jnp.tanh(0.5 * values) + 0.5
 
 
-def _gates(driven: Array, fed_back: Array) -> tuple[Array, Array, Array]:
-    (x_reset, x_keep, x_new), (h_reset, h_keep, h_new) = jnp.split(driven, 3, -1), jnp.split(fed_back, 3, -1)
-    reset = sigmoid(x_reset + h_reset)
-    return reset, sigmoid(x_keep + h_keep), jnp.tanh(x_new + reset * h_new)
+def _in_rust(function: Callable[..., None], like: list[Array], *arguments: Array) -> list[Array]:
+    """Has `function` fill arrays that are shaped `like` these."""
+
+    def call(_: object, results: list[Array], *values: Array) -> None:
+        function([np.asarray(result) for result in results], [np.asarray(value) for value in values])
+
+    return list(buffer_callback(call, [jax.ShapeDtypeStruct(array.shape, jnp.float32) for array in like])(*arguments))
 
 
 def _scan_forward(layer: Dense, driven: Array, start: Array) -> tuple[Array, tuple[Dense, Array, Array, Array, Array]]:
-    def step(state: Array, now: Array) -> tuple[Array, tuple[Array, Array]]:
-        fed_back = dense(layer, state)
-        _, keep, candidate = _gates(now, fed_back)
-        state = candidate + keep * (state - candidate)
-        return state, (state, fed_back)
-
-    _, results = jax.lax.scan(step, start, driven)
-    states, fed_back = results
+    like = [driven[..., : start.shape[-1]], driven]
+    states, fed_back = _in_rust(bridge.gru.forward, like, layer["weights"], layer["bias"], driven, start)
     return states, (layer, driven, fed_back, start, states)
 
 
 def _scan_backward(saved: tuple[Dense, Array, Array, Array, Array], slopes: Array) -> tuple[Dense, Array, Array]:
-    """Written out, so that the weights' gradient is one large product and not one for each step."""
     layer, driven, fed_back, start, states = saved
     before = jnp.concatenate([start[None], states[:-1]])
-    transposed, cells = layer["weights"].T, start.shape[-1]
-
-    def step(carried: Array, now: tuple[Array, Array, Array, Array]) -> tuple[Array, tuple[Array, Array]]:
-        slope, x, h, state = now
-        slope = slope + carried
-        reset, keep, candidate = _gates(x, h)
-        new = slope * (1 - keep) * (1 - candidate**2)
-        to_reset = new * h[:, 2 * cells :] * reset * (1 - reset)
-        gates = jnp.concatenate([to_reset, slope * (state - candidate) * keep * (1 - keep), new * reset], -1)
-        return slope * keep + gates @ transposed, (gates, new)
-
-    carried, results = jax.lax.scan(step, jnp.zeros_like(start), (slopes, driven, fed_back, before), reverse=True)
-    gates, new = results
-    flat = gates.reshape(-1, 3 * cells)
-    gradient = {"weights": before.reshape(-1, cells).T @ flat, "bias": flat.sum(0)}
-    return gradient, jnp.concatenate([gates[..., : 2 * cells], new], -1), carried
+    to_driven, to_fed_back, to_start = _in_rust(
+        bridge.gru.backward, [driven, driven, start], layer["weights"].T, driven, fed_back, before, slopes
+    )
+    flat = to_fed_back.reshape(-1, driven.shape[-1])
+    return {"weights": before.reshape(len(flat), -1).T @ flat, "bias": flat.sum(0)}, to_driven, to_start
 
 
 @jax.custom_vjp

@@ -1,6 +1,7 @@
 """The training loop and command line that all networks share."""
 
 import argparse
+import ctypes
 import pickle
 import time
 from collections.abc import Callable
@@ -19,6 +20,11 @@ from .bridge import ROOT
 from .layers import Network
 
 Loss = Callable[[Network, Any], tuple[Array, Any]]
+
+# By itself glibc hands each step's large arrays back to the kernel, and a third of the time goes on page faults.
+# These are M_TRIM_THRESHOLD, M_MMAP_MAX and M_ARENA_MAX, which must be set before JAX starts its threads.
+for _option, _value in [(-1, -1), (-4, 0), (-8, 1)]:
+    ctypes.CDLL(None).mallopt(_option, _value)
 
 PEAK_RATE = 4e-3
 WARM_UP_STEPS = 100

@@ -7,7 +7,7 @@ from typing import Generic, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import fft
+from scipy import fft, ndimage
 
 from tools.corpus.index import Recording, recordings
 from tools.signals import basics, noises, rooms, talkers, tones
@@ -23,6 +23,8 @@ SYNTHETIC_SHARE = 0.02
 VALIDATION_STRIDE = 16
 # These stand for more of daily life than their length says, and are never held out.
 COMMON_NOISE = re.compile("city|coffee|cafe|library|train|bus_|metro|Babble|AirCond|ac_room|dishes|distant_cars")
+# Classes of ESC-50. Dogs, birds and breaths are common. Farm animals and cats are rare, and too like a voice.
+CLASS_WEIGHTS = {0: 3, 14: 3, 23: 3} | dict.fromkeys([1, 2, 3, 5, 8], 0.25)
 # More talk than this from one recording adds nothing to its odds.
 ENOUGH_S = 900
 
@@ -68,7 +70,20 @@ def _talker_weight(talker: Recording) -> float:
 
 
 def _noise_weight(noise: Recording) -> float:
-    return float(noise.seconds**0.75 * (5 if COMMON_NOISE.search(noise.path.stem) else 1))
+    is_common, found = COMMON_NOISE.search(noise.path.stem), re.search(r"-[A-Z]-(\d+)$", noise.path.stem)
+    return float(noise.seconds**0.75 * (5 if is_common else CLASS_WEIGHTS.get(int(found[1]), 1) if found else 1))
+
+
+def _lulls(speech: Signal) -> NDArray[np.intp]:
+    """Cutting anywhere else would make an ending that no talker makes."""
+    return np.flatnonzero(basics.frame_powers(speech, 320) < basics.active_power(speech) * 2e-3) * 320 + 160
+
+
+def _without_background(sound: Signal) -> Signal:
+    """Gates what lies over 25 dB under the sound, which would otherwise be learnt as wanted."""
+    powers = ndimage.maximum_filter1d(basics.frame_powers(sound, 160), 5)
+    gains = ndimage.uniform_filter1d(np.minimum(powers / (basics.active_power(sound) * 10**-2.5), 1), 3)
+    return np.asarray(sound * np.interp(np.arange(len(sound)), np.arange(len(gains)) * 160 + 80, gains), np.float32)
 
 
 class Sources:
@@ -81,19 +96,31 @@ class Sources:
         for group, share in [(is_dry, dry_share), (~is_dry, 1 - dry_share)]:
             self._talkers.weights[group] *= share / self._talkers.weights[group].sum()
         self._synthetic = [talkers.synthetic_talker(random, 80) for _ in range(SYNTHETIC_TALKERS)]
-        self._noises = Shelf(corpus, "noise", validation, _noise_weight)
         self._shelves = {
             kind: Shelf(corpus, kind, validation, lambda recording: recording.seconds**0.5)
-            for kind in ["event", "outburst", "laughter", "singing", "music", "room"]
-        }
+            for kind in ["outburst", "laughter", "singing", "music", "room"]
+        } | {kind: Shelf(corpus, kind, validation, _noise_weight) for kind in ["noise", "event"]}
         self.rooms = Pool(random, lambda: rooms.random_room(random), 2000, 0.08)
         self._noise_clips = Pool(random, self._noise_clip, 1500, 0.08)
+        voices = Pool(random, lambda: talkers.Voice(self.utterance(3 * RATE)), 120, 0.25)
+        self._calls = Pool(random, lambda: voices.draw().calling(random), 200, 0.4)
+        self._songs = Pool(random, lambda: voices.draw().sung(random), 200, 0.15)
+        self._laughs = Pool(random, lambda: voices.draw().laughing(random), 200, 0.4)
         self._music = Pool(random, lambda: music(random, CLIP_LENGTH), 300, 0.1)
 
-    def _varied(self, samples: NDArray[np.number], length: int, speed: float, ripple_db: float, tilt_db: float) -> Signal:
-        """An excerpt at another speed, through a random equaliser."""
+    def _varied(
+        self,
+        samples: NDArray[np.number],
+        length: int,
+        speed: float,
+        ripple_db: float,
+        tilt_db: float,
+        loud: bool = False,
+    ) -> Signal:
+        """An excerpt at another speed, through a random equaliser. A `loud` one is no mere pause in the sound."""
         size = fft.next_fast_len(length, real=True)
-        taken = excerpt(self.random, samples, fft.next_fast_len(int(size * speed), real=True))
+        needed = fft.next_fast_len(int(size * speed), real=True)
+        taken = max((excerpt(self.random, samples, needed) for _ in range(3 if loud else 1)), key=lambda x: x @ x)
         return filtered(normalized(taken), random_response(self.random, ripple_db, tilt_db), size)[:length]
 
     def _talker(self) -> NDArray[np.number]:
@@ -102,16 +129,17 @@ class Sources:
         return self._talkers.draw(self.random)
 
     def recorded(self, kind: str, length: int) -> Signal:
-        """An "event", an "outburst", "laughter", "singing" or "music", at another speed and in another colour."""
+        """A recording of a `kind` that the corpus has, at another speed and in another colour."""
         speed = float(np.exp(np.clip(self.random.normal(0, 0.16), -0.35, 0.35)))
-        return self._varied(self._shelves[kind].draw(self.random), length, speed, 4, self.random.normal(0, 1.5))
+        samples = self._shelves[kind].draw(self.random)
+        return self._varied(samples, length, speed, 4, self.random.normal(0, 1.5), loud=True)
 
     def now_and_then(self, kind: str, length: int, gap_s: float) -> Signal:
         """Recordings of `kind`, a few seconds at a time, with about `gap_s` between them."""
         track, start = np.zeros(length, np.float32), int(max(0, self.random.uniform(-0.5, 1) * gap_s * RATE))
         start = min(start, length // 2)
         while start < length:
-            sound = normalized(self.recorded(kind, int(self.random.uniform(1, 5) * RATE)))
+            sound = normalized(self.recorded(kind, int(self.random.uniform(1.5, 5) * RATE)))
             sound *= tones.swell(len(sound), 0.02, 0.1) * amplitude(self.random.normal(0, 3))
             basics.add_at(track, start, sound)
             start += len(sound) + int(self.random.exponential(gap_s) * RATE)
@@ -132,10 +160,8 @@ class Sources:
         """One talker, with a silence put in at about `pause_share` of the seconds."""
         random = self.random
         speed = float(np.exp(np.clip(random.normal(0, 0.1), -0.25, 0.25)))
-        samples = self._varied(self._talker(), length, speed, random.uniform(0, 4), random.normal(0, 1))
-        powers = basics.frame_powers(samples, 320)
-        # Cutting anywhere but in a lull would make an ending that no talker makes.
-        lulls = np.flatnonzero(powers < basics.active_power(samples) * 2e-3) * 320 + 160
+        samples = self._varied(self._talker(), length, speed, random.uniform(0, 4), random.normal(0, 1.3))
+        lulls = _lulls(samples)
         if len(lulls) == 0:
             return samples
         cuts = np.sort(random.choice(lulls, random.poisson(pause_share * length / RATE)))
@@ -148,24 +174,40 @@ class Sources:
             start += len(piece) + int(basics.log_uniform(random, 0.2, 1.4) * RATE)
         return track if np.sum(track**2) > 0.3 * np.sum(samples**2) else samples
 
+    def utterance(self, length: int) -> Signal:
+        """Up to `length` of one talker, from lull to lull."""
+        samples = self.speech(length, 0)
+        lulls = _lulls(samples)
+        is_whole = len(lulls) > 1 and np.sum(samples[lulls[0] : lulls[-1]] ** 2) > 0.3 * np.sum(samples**2)
+        return samples[lulls[0] : lulls[-1]] if is_whole else samples * tones.swell(length, 0.02, 0.1)
+
     def high_voice(self, length: int) -> Signal:
-        """A talker sped up to the pitch of a child, or of a squeal."""
-        return self._varied(self._talker(), length, basics.log_uniform(self.random, 1.2, 3.2), 4, 0)
+        """A talker sped up to the pitch of a child, or of a squeal, or one who calls out."""
+        if self.random.random() < 0.55:
+            return self._varied(
+                self._calls.draw(), length, self.random.uniform(0.9, 1.25), 4, self.random.normal(-1, 2)
+            )
+        return self._varied(self._talker(), length, basics.log_uniform(self.random, 1.15, 2.3), 4, 0)
 
     def laughter(self, length: int) -> Signal:
-        """Recorded, generated, or else a real voice cut into calls, which has a real voice's roughness."""
-        random = self.random
-        if random.random() < 0.65:
-            return self.now_and_then("laughter", length, 0.3)
-        if random.random() < 0.5:
+        """Recorded, with coughs and cries, or else generated, or made from a real voice."""
+        random, choice = self.random, self.random.random()
+        if choice < 0.7:
+            return _without_background(self.now_and_then("laughter" if choice < 0.56 else "outburst", length, 0.3))
+        if choice < 0.88:
+            return self._varied(self._laughs.draw(), length, random.uniform(0.85, 1.3), 4, random.normal(1, 1.5))
+        if choice < 0.93:
             return tones.laughter(random, length)
         calls = np.sin(np.arange(length, dtype=np.float32) * (np.pi * random.uniform(3.5, 7) / RATE))
         return np.asarray(self.high_voice(length) * (np.abs(calls) ** random.uniform(1, 6) + 0.03))
 
     def singing(self, length: int) -> Signal:
-        """Recorded or generated."""
-        if self.random.random() < 0.25:
+        """Recorded, generated, or else speech drawn out into a tune."""
+        choice = self.random.random()
+        if choice < 0.2:
             return self.recorded("singing", length)
+        if choice < 0.8:
+            return self._varied(self._songs.draw(), length, self.random.uniform(0.85, 1.2), 3, 0)
         return tones.singing(self.random, length)
 
     def music(self, length: int) -> Signal:
@@ -183,7 +225,7 @@ class Sources:
         return np.asarray(fft.irfft(fft.rfft(basics.white(self.random, length)) * smooth))
 
     def _recorded_noise(self, length: int) -> Signal:
-        samples = self._noises.draw(self.random)[:: self.random.choice([1, 1, 1, 1, 1, -1])]
+        samples = self._shelves["noise"].draw(self.random)[:: self.random.choice([1, 1, 1, 1, 1, -1])]
         return self._varied(samples, length, self.random.lognormal(-0.03, 0.18), 0, 0)
 
     def _noise_clip(self) -> Signal:

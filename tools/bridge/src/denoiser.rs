@@ -1,9 +1,12 @@
 //! The gain network's side of the bridge.
 
-use gstspeechacoustics::train::denoise::WINDOWS;
 use gstspeechacoustics::train::denoise::bands::{self, BANDS};
-use gstspeechacoustics::train::denoise::features::*;
+use gstspeechacoustics::train::denoise::features::{
+    CUES as LSF_CUES_END, FIRST_LSF_CUE, LSF_END, LSF_LEVELS, RISE, RISE_SCALE,
+};
+use gstspeechacoustics::train::denoise::inputs::{self, CUES, INPUTS, Inputs, STEERING, VERSION};
 use gstspeechacoustics::train::denoise::network::*;
+use gstspeechacoustics::train::denoise::{Request, WINDOWS};
 use gstspeechacoustics::train::dsp::{Framer, MAX_BINS as BINS, Stft};
 use gstspeechacoustics::train::simd::*;
 use pyo3::buffer::PyBuffer;
@@ -23,9 +26,9 @@ fn rows(python: Python, noisy: PyBuffer<f32>, wanted: PyBuffer<f32>) -> PyResult
     let signals = [noisy.to_vec(python)?, wanted.to_vec(python)?];
     let mut stft = Stft::new(HOP, WINDOWS.analysis);
     let mut spectra = [stft.new_spectrum(), stft.new_spectrum()];
-    let (mut extractor, mut power) = (FeatureExtractor::default(), [0.0; BINS]);
+    let (mut extractor, mut power) = (Inputs::default(), [0.0; BINS]);
     let mut rows = Vec::with_capacity(signals[0].len() / HOP * WIDTH);
-    crate::for_each_frame(Framer::new(HOP, 2), &signals, |index, framer| {
+    let each = |index, framer: &Framer<f32>| {
         dispatch!(Level::new(), simd => {
             for (frame, spectrum) in framer.frames().zip(&mut spectra) {
                 stft.analyze(simd, frame, spectrum);
@@ -34,9 +37,9 @@ fn rows(python: Python, noisy: PyBuffer<f32>, wanted: PyBuffer<f32>) -> PyResult
                 return;
             }
             stft.power(simd, &spectra[..1], &mut power);
-            let features = extractor.update(simd, &power);
-            rows.extend_from_slice(&*features.inputs);
-            features.cues.iter().for_each(|cue| rows.extend_from_slice(&**cue));
+            let (inputs, cues) = extractor.update(simd, &power, Request::new(20.0, 1.0, false));
+            rows.extend_from_slice(inputs);
+            cues.into_iter().for_each(|cue| rows.extend_from_slice(&**cue));
             let (noisy, wanted, mut parts) = (&spectra[0].bins[..BINS], &spectra[1].bins[..BINS], [[0.0; BINS]; 3]);
             for k in 0..BINS {
                 let magnitude = (noisy[k].norm_sqr() + 1e-20).sqrt();
@@ -46,16 +49,25 @@ fn rows(python: Python, noisy: PyBuffer<f32>, wanted: PyBuffer<f32>) -> PyResult
             rows.extend_from_slice(parts.as_flattened());
             rows.push(index as f32);
         })
-    });
+    };
+    python.detach(|| crate::for_each_frame(Framer::new(HOP, 2), &signals, each));
     Ok(PyByteArray::new(python, bytemuck::cast_slice(&rows)))
+}
+
+/// The inputs from `STEERING` on, which `rows` fills as for the default settings.
+#[pyfunction]
+fn steering(attenuation_db: f32, dereverb: f32) -> [f32; 2] {
+    inputs::steering(attenuation_db, dereverb)
 }
 
 #[pymodule]
 pub fn denoiser(module: &Bound<PyModule>) -> PyResult<()> {
-    export!(module, VERSION, HOP, BINS, BANDS, INPUTS, CUES, LSF_LEVELS, LSF_END, FIRST_LSF_CUE);
+    export!(module, VERSION, HOP, BINS, BANDS, INPUTS, CUES, LSF_LEVELS, LSF_END, FIRST_LSF_CUE, LSF_CUES_END);
     export!(module, SPECTRA, NUMBER, WIDTH, EMBEDDING, CELLS, CUE_BINS, VOICE, OUTPUTS);
+    export!(module, STEERING, RISE, RISE_SCALE, SCENE_CELLS, SCENE_FRAMES, NOISE, NOISE_SCALE);
     let numbers: [f32; BANDS] = std::array::from_fn(|band| band as f32);
     let of_bins = dispatch!(Level::new(), simd => bands::spread(simd, &numbers).map(V::to_array));
     module.add("BAND_OF_BIN", of_bins.as_flattened().iter().map(|&band| band as usize).collect::<Vec<_>>())?;
+    module.add_function(wrap_pyfunction!(steering, module)?)?;
     module.add_function(wrap_pyfunction!(rows, module)?)
 }

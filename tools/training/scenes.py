@@ -1,0 +1,207 @@
+"""What a call is made of: who is heard, when, in what room, and over what noise.
+
+Whatever is added as noise takes its look-alikes with it, unless they are here as wanted sound too.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import fft
+
+from tools.signals import basics, microphone, noises, talkers, tones
+from tools.signals.basics import RATE, Random, Signal, amplitude, log_uniform, normalized
+
+from .sources import Sources
+
+# With `dereverb=1` the direct sound stays, and behind it the room fades by a further 60 dB in this time.
+DIRECT_SAMPLES = 40
+FADE_S = 0.15
+# What is left is raised by this share of the decibels that it has lost, so that a far talker stays loud.
+MAKE_UP = 0.2
+LONGEST_RESPONSE = 3 * RATE // 2
+
+
+@dataclass
+class Scene:
+    noisy: Signal
+    wanted: Signal
+    wet: Signal
+    """All that is not noise."""
+    dereverb: float
+    kind: str
+
+    @property
+    def is_voice(self) -> bool:
+        return self.kind not in ("music", "digits")
+
+
+def _ramp(length: int, at: float, direction: int, seconds: float = 0.05) -> Signal:
+    """A gain of 0 at sample `at`, which reaches 1 within `seconds` after it, or before it if `direction` is -1."""
+    return np.asarray(np.clip((np.arange(length, dtype=np.float32) - at) * (direction / seconds / RATE), 0, 1))
+
+
+def _at_level(sound: Signal, decibels: float = 0) -> Signal:
+    return np.asarray(sound * np.float32(amplitude(decibels) / basics.active_power(sound) ** 0.5))
+
+
+def _in_room(dry: Signal, response: Signal, dereverb: float) -> Signal:
+    """Two rows: the sound in the room, and what `dereverb` should leave of it."""
+    response = response[: min(LONGEST_RESPONSE, len(dry))]
+    direct = int(np.argmax(np.abs(response) > 0.5 * np.abs(response).max())) + DIRECT_SAMPLES
+    fade = np.r_[np.ones(direct, np.float32), basics.decay(len(response), FADE_S)][: len(response)]
+    left = response * (1 - dereverb * (1 - fade))
+    left *= (np.sum(response**2) / np.sum(left**2)) ** (MAKE_UP / 2)
+    size = fft.next_fast_len(len(dry) + len(response), real=True)
+    both = fft.irfft(fft.rfft(np.stack([response, left]).astype(np.float32), size) * fft.rfft(dry, size), size)
+    return np.asarray(
+        both[:, : len(dry)] * np.float32((basics.active_power(dry) / basics.active_power(both[0])) ** 0.5)
+    )
+
+
+def _talk(sources: Sources, length: int) -> list[Signal]:
+    random = sources.random
+    speech = _at_level(sources.speech(length, random.choice([0, 0.1, 0.25])))
+    return [speech * np.exp(0.4 * basics.wander(random, length, 0.7)) if random.random() < 0.2 else speech]
+
+
+def _turns(sources: Sources, length: int) -> list[Signal]:
+    """A near and a far talker, or one alone, with silences of any length around their turns."""
+    random = sources.random
+    tracks = np.zeros((random.integers(1, 3), length), np.float32)
+    levels_db, gap_s = [0, random.uniform(-20, 3)], log_uniform(random, 0.3, 8)
+    start = min(int(random.exponential(gap_s) * RATE), length // 2) * random.integers(2)
+    while start < length:
+        talker, speech = random.integers(len(tracks)), sources.utterance(int(random.uniform(1, 4.5) * RATE))
+        basics.add_at(tracks[talker], start, _at_level(speech, levels_db[talker]))
+        start += len(speech) + int(random.exponential(gap_s) * RATE)
+    return [track for track in tracks if track.any()]
+
+
+def _overlap(sources: Sources, length: int) -> list[Signal]:
+    return [
+        _at_level(sources.speech(length, 0), sources.random.uniform(-7, 0))
+        for _ in range(sources.random.integers(2, 4))
+    ]
+
+
+def _music(sources: Sources, length: int) -> Signal:
+    """Records are denser than one generated piece: they have more layers, a singer, and a hall."""
+    random = sources.random
+    is_recorded = random.random() < 0.7
+    track = normalized(sources.recorded("music", length) if is_recorded else sources.music(length))
+    for _ in range(random.choice([0, 0, 0, 0, 1] if is_recorded else [0, 0, 1, 2])):
+        track += normalized(sources.music(length)) * amplitude(random.uniform(-10, 0))
+    if random.random() < 0.2:
+        track += normalized(sources.singing(length)) * amplitude(random.uniform(-6, 6))
+    if not is_recorded and random.random() < 0.5:
+        hall = basics.white(random, 2 * RATE) * basics.decay(2 * RATE, log_uniform(random, 0.5, 4))
+        track += normalized(basics.convolved(track, hall)) * amplitude(random.uniform(-10, 10))
+    return track
+
+
+Maker = Callable[[Sources, int], list[Signal]]
+
+
+def _perhaps_after_speech(make: Callable[[Sources, int], Signal], share: float = 0.45) -> Maker:
+    """A talker may break into the sound. Without this, a change of voice would be taken for noise."""
+
+    def tracks(sources: Sources, length: int) -> list[Signal]:
+        random, sound = sources.random, _at_level(make(sources, length))
+        if random.random() > share:
+            return [sound]
+        at = length * random.uniform(0.15, 0.5)
+        before = _at_level(sources.speech(length, 0.15), random.uniform(-6, 6)) * _ramp(length, at, -1)
+        return [before + sound * _ramp(length, at, 1)]
+
+    return tracks
+
+
+# Each kind with its share of the scenes, its dry tracks, and how often they are put in a room.
+KINDS: dict[str, tuple[float, Maker, float]] = {
+    "talk": (0.48, _talk, 0.42),
+    "turns": (0.125, _turns, 0.35),
+    "overlap": (0.045, _overlap, 0.3),
+    "nobody": (0.135, lambda sources, length: [], 0),
+    "high voice": (0.04, lambda sources, length: [_at_level(sources.high_voice(length))], 0.5),
+    "whisper": (
+        0.012,
+        _perhaps_after_speech(lambda s, length: talkers.whispered(s.random, s.speech(length, 0.1))),
+        0.3,
+    ),
+    "laughter": (0.06, _perhaps_after_speech(Sources.laughter), 0.35),
+    "singing": (0.03, _perhaps_after_speech(Sources.singing), 0.5),
+    "digits": (0.008, _perhaps_after_speech(lambda sources, length: tones.digits(sources.random, length)), 0.2),
+    "music": (0.065, lambda sources, length: [_at_level(_music(sources, length))], 0),
+}
+
+
+def _snr_db(random: Random, kind: str) -> float:
+    clean_share = {"talk": 0.17, "turns": 0.15, "overlap": 0.5, "music": 0.8}.get(kind, 0.55)
+    if random.random() < clean_share:
+        return random.uniform(25, 65)
+    return random.triangular(-7, 8, 29) if kind in ("talk", "turns") else random.uniform(10, 25)
+
+
+def _events(sources: Sources, length: int) -> Signal:
+    """Breaths, animals, sirens and crockery, which stand out of a quiet background."""
+    random = sources.random
+    choice = random.random()
+    if choice < 0.84:
+        track = sources.now_and_then("event" if choice < 0.55 else "noise", length, log_uniform(random, 0.1, 2))
+    elif choice < 0.88:
+        track = noises.siren(random, length) * np.exp(0.5 * basics.wander(random, length, 0.7))
+    else:
+        track = noises.clatter(random, length) if choice < 0.96 else noises.keyboard(random, length)
+    return basics.convolved(track, sources.response()[:LONGEST_RESPONSE]) if random.random() < 0.3 else track
+
+
+def _noise(sources: Sources, length: int, kind: str, has_room: bool) -> Signal:
+    """At its level against wanted sound of power 1."""
+    random = sources.random
+    level_db = -random.uniform(0, 15) if kind == "nobody" else -_snr_db(random, kind) - 4 * has_room
+    track = normalized(sources.noise(length))
+    shares = {"nobody": (0.15, 0.36), "talk": (0.03, 0.08), "turns": (0.06, 0.5)}
+    (hum_share, event_share), choice = shares.get(kind, (0.03, 0)), random.random()
+    if choice < hum_share:
+        track = track * amplitude(random.uniform(-70, -5)) + noises.hum(random, length)
+    elif choice < hum_share + event_share:
+        level_db = random.uniform(-20, 3)
+        track = track * amplitude(random.uniform(-50, -8)) + _at_level(_events(sources, length))
+    if random.random() < (0.08 if kind in ("nobody", "turns") else 0.02):
+        # Another noise takes over, louder or quieter.
+        turn = _ramp(length, random.uniform(0, length), 1, log_uniform(random, 0.01, 2))
+        track = track * (1 - turn) + normalized(sources.noise(length)) * turn * amplitude(random.uniform(-25, 8))
+    track = np.asarray(track * amplitude(level_db), np.float32)
+    if random.random() < 0.05:
+        # A laptop's rumble can be far stronger than the voice.
+        track += microphone.band_limited(noises.rumble(random, length), 5, random.uniform(80, 250), 70) * amplitude(
+            random.uniform(-10, 15)
+        )
+    return track
+
+
+def _opened(random: Random, tracks: Signal, noise: Signal, share: float) -> tuple[Signal, Signal]:
+    """A stream may start with silence or dither, and the noise or everything may then fade in."""
+    if random.random() > share:
+        return tracks, noise
+    length = len(noise)
+    lead = random.choice([0, log_uniform(random, 0.02, 1)]) * RATE
+    fade = _ramp(length, lead, 1, log_uniform(random, 0.002, 1.5)) ** random.choice([1, 2])
+    dither = basics.white(random, length) * np.std(noise) * amplitude(random.uniform(-70, -30)) * random.integers(2)
+    return tracks * fade if random.random() < 0.4 else tracks, np.asarray(noise * fade + dither, np.float32)
+
+
+def scene(sources: Sources, length: int, kind: str | None = None) -> Scene:
+    random = sources.random
+    kind = kind or str(random.choice(list(KINDS), p=[share for share, _, _ in KINDS.values()]))
+    _, make, room_share = KINDS[kind]
+    has_room = random.random() < room_share
+    dereverb = float(random.choice([1, 0, random.random()], p=[0.78, 0.16, 0.06]))
+    tracks = np.zeros((2, length), np.float32)
+    for dry in make(sources, length):
+        dry = _at_level(microphone.muffled(random, dry)) if kind != "turns" and random.random() < 0.1 else dry
+        tracks += _in_room(dry, sources.response(), dereverb) if has_room else dry
+    tracks, noise = _opened(random, tracks, _noise(sources, length, kind, has_room), 0.45 if kind == "nobody" else 0.1)
+    (noisy, wet, wanted), _ = microphone.degraded(random, np.stack([tracks[0] + noise, *tracks]), 0.15)
+    return Scene(noisy, wanted, wet, dereverb, kind)
