@@ -56,7 +56,7 @@ fn transforms(criterion: &mut Criterion) {
             let (synthesis, mut work) = (Synthesis::new(method.windows(), hop), [stft.new_spectrum()]);
             stage!(criterion, &format!("whole frame/{name}/{rate}"), frames, |simd, frame| {
                 stft.analyze(simd, frame, &mut work[0]);
-                method.process(simd.level(), &mut stft, &mut work, Request { floor: 0.1, wants_levels: false });
+                method.process(simd.level(), &mut stft, &mut work, Request::new(20.0, 1.0, false));
                 synthesis.invert(&mut stft, &mut work[0], 0.1)
             });
         }
@@ -83,12 +83,19 @@ fn denoiser(criterion: &mut Criterion) {
     let mut lsfs = finder.flat();
     stage!(criterion, "LSF roots", models, |simd, model| finder.find(simd, model, &mut lsfs));
 
-    let mut extractor = features::FeatureExtractor::default();
-    stage!(criterion, "hybrid features, from power", powers, |simd, power| extractor.update(simd, &**power));
-    let features: Vec<_> =
-        powers[..8].iter().map(|power| dispatch!(level, simd => extractor.update(simd, &**power).clone())).collect();
-    let mut network = network::GainNetwork::default();
-    stage!(criterion, "gain network", features, |simd, features| network.step(simd, features, &mut gains));
+    let (mut inputs, request) = (inputs::Inputs::default(), Request::new(20.0, 1.0, false));
+    stage!(criterion, "hybrid inputs, from power", powers, |simd, power| inputs.update(simd, power, request));
+    let heard = |power: &Aligned<MAX_BINS>| {
+        let (values, cues) = dispatch!(level, simd => inputs.update(simd, power, request));
+        (Aligned(*values), cues.map(Aligned::clone))
+    };
+    let (heard, mut network): (Vec<_>, _) = (powers[..8].iter().map(heard).collect(), network::GainNetwork::default());
+    stage!(criterion, "gain network", heard, |simd, (values, cues)| network.step(
+        simd,
+        values,
+        cues.each_ref(),
+        &mut gains
+    ));
 }
 
 fn analyzer(criterion: &mut Criterion) {

@@ -1,7 +1,7 @@
 //! Turns a stream of samples into frames and back, with no sample lost or moved.
 
 use super::engine::Engine;
-use super::method::Findings;
+use super::method::{Findings, Request};
 use super::{Audio, AudioMut, Config, Control, Error, HOPS_PER_SECOND, Levels, Sample};
 use crate::dsp::audio::check_format;
 use crate::dsp::framing::{Framer, hop_for};
@@ -125,10 +125,9 @@ impl<T: Sample> Denoiser<T> {
         control: &mut dyn Control,
     ) -> usize {
         let len = if self.framer.has_history() { len } else { 0 };
-        let attenuation_db = control.max_attenuation_db(position);
-        let wants_levels = control.wants_levels();
+        let request = Request::new(control.max_attenuation_db(position), control.dereverb(), control.wants_levels());
         let found = dispatch!(self.level, simd => {
-            let found = self.engine.analyze(simd, &self.framer, attenuation_db, wants_levels);
+            let found = self.engine.analyze(simd, &self.framer, request);
             for (channel, (frame, finished)) in self.framer.frames().zip(&mut self.finished).enumerate() {
                 match self.engine.synthesize(channel, frame) {
                     Some(filtered) => finished.iter_mut().zip(filtered).for_each(|(to, from)| *to = T::from_f32(*from)),
@@ -138,7 +137,7 @@ impl<T: Sample> Denoiser<T> {
             output.write(position, &self.finished, len);
             found
         });
-        if wants_levels && len > 0 {
+        if request.wants_levels && len > 0 {
             let mut total = 0.0;
             for finished in &self.finished {
                 total += dispatch!(self.level, _ => energy(&finished[..len]));

@@ -15,7 +15,6 @@ pub struct Engine {
     enhancers: Vec<Box<dyn Enhancer>>,
     /// The second half of each channel's previous frame, filtered and faded out.
     overlap: Vec<Vec<f32>>,
-    attenuation_db: f32,
     /// The lowest gain of this frame and of the one before.
     floor: f32,
     previous_floor: f32,
@@ -31,7 +30,6 @@ impl Engine {
             spectra: vec![stft.new_spectrum(); config.channels],
             enhancers,
             overlap: vec![vec![0.0; hop]; config.channels],
-            attenuation_db: 0.0,
             floor: 1.0,
             previous_floor: 1.0,
             stft,
@@ -46,20 +44,10 @@ impl Engine {
 
     /// Cleans the spectra of the full frame in `framer`. Returns mean powers, and the likeliest voice.
     #[inline(always)]
-    pub fn analyze<S: Simd, T: Sample>(
-        &mut self,
-        simd: S,
-        framer: &Framer<T>,
-        attenuation_db: f32,
-        wants_levels: bool,
-    ) -> Findings {
-        self.previous_floor = self.floor;
-        if attenuation_db != self.attenuation_db {
-            self.attenuation_db = attenuation_db;
-            self.floor = 10_f32.powf(-attenuation_db.max(0.0) / 20.0);
-        }
-        let (request, mut all) = (Request { floor: self.floor, wants_levels }, Findings::default());
-        if self.floor == 1.0 && !wants_levels {
+    pub fn analyze<S: Simd, T: Sample>(&mut self, simd: S, framer: &Framer<T>, request: Request) -> Findings {
+        self.previous_floor = std::mem::replace(&mut self.floor, request.floor);
+        let mut all = Findings::default();
+        if self.floor == 1.0 && !request.wants_levels {
             return all;
         }
         for (frame, spectrum) in framer.frames().zip(&mut self.spectra) {

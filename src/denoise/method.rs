@@ -7,10 +7,27 @@ use crate::dsp::stft::{Spectrum, Stft};
 /// What is asked of a method for one frame.
 #[derive(Clone, Copy, Debug)]
 pub struct Request {
-    /// The lowest gain.
+    /// The most that any sound may be turned down, and the lowest gain that this leaves.
+    pub attenuation_db: f32,
     pub floor: f32,
+    /// How much of the room to take out, from 0 to 1.
+    pub dereverb: f32,
     /// Whether to find the powers in [`Findings`].
     pub wants_levels: bool,
+}
+
+impl Request {
+    pub fn new(attenuation_db: f32, dereverb: f32, wants_levels: bool) -> Self {
+        // Written so that NaN counts as 0.
+        let (attenuation_db, dereverb) =
+            (attenuation_db.max(0.0), if dereverb > 0.0 { dereverb.min(1.0) } else { 0.0 });
+        Self {
+            attenuation_db,
+            floor: (attenuation_db * (-std::f32::consts::LN_10 / 20.0)).exp(),
+            dereverb,
+            wants_levels,
+        }
+    }
 }
 
 /// What a method has found in one frame. Powers are means over its channels, with full scale at 1.

@@ -84,7 +84,7 @@ pub struct Levels {
     pub len: usize,
     /// The input's power, without any DC offset.
     pub input_power: f32,
-    /// The steady part of it.
+    /// The part of it that is neither the talker nor the talker's room. [`Method::Lsf`] finds only steady noise.
     pub noise_power: f32,
     pub output_power: f32,
     /// The highest among the channels, from 0 to 1.
@@ -96,6 +96,11 @@ pub trait Control {
     /// The most that noise may be turned down, in dB, from `position` samples into the output of the
     /// current call. 0 passes the samples through bit for bit.
     fn max_attenuation_db(&mut self, position: usize) -> f32;
+
+    /// How much of the room to take out of that hop, from 0 to 1. [`Method::Lsf`] ignores it.
+    fn dereverb(&self) -> f32 {
+        1.0
+    }
 
     /// Whether to measure the levels, which costs a little time.
     fn wants_levels(&self) -> bool {

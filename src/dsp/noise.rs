@@ -43,6 +43,11 @@ impl NoiseTracker {
         self.frames = 0;
     }
 
+    /// The latest estimate.
+    pub fn power(&self) -> &[f32] {
+        &self.noise
+    }
+
     /// Takes the next frame's `power` and returns the noise power.
     #[simd]
     pub fn update<S: Simd>(&mut self, simd: S, power: &[f32]) -> &[f32] {

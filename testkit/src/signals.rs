@@ -23,10 +23,15 @@ pub fn samples(rate: u32, seconds: f32) -> usize {
 
 /// Perfectly dry speech that starts at the first sample.
 pub fn speech(rate: u32, seconds: f32) -> Vec<f32> {
-    static SPOKEN: Mutex<BTreeMap<u32, Vec<f32>>> = Mutex::new(BTreeMap::new());
+    speech_by("en-us", rate, seconds)
+}
+
+/// The same in one of eSpeak's voices.
+pub fn speech_by(voice: &'static str, rate: u32, seconds: f32) -> Vec<f32> {
+    static SPOKEN: Mutex<BTreeMap<(&str, u32), Vec<f32>>> = Mutex::new(BTreeMap::new());
     let mut spoken = SPOKEN.lock().unwrap();
-    let spoken = spoken.entry(rate).or_insert_with(|| {
-        let output = Command::new("espeak-ng").args(["--stdout", "-ven-us", "-s160", TEXT]).output();
+    let spoken = spoken.entry((voice, rate)).or_insert_with(|| {
+        let output = Command::new("espeak-ng").args(["--stdout", "-v", voice, "-s160", TEXT]).output();
         let output = output.expect("espeak-ng makes the speech, and must be installed");
         gst::init().unwrap();
         let mut spoken = crate::media::decode_bytes(output.stdout, rate).expect("espeak-ng writes WAV");

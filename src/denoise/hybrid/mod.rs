@@ -1,14 +1,15 @@
 //! `method=hybrid`: LSF and spectral noise tracking steer a small recurrent gain network.
 
+mod history;
+pub mod inputs;
 pub mod network;
 
 use super::method::{Enhancer, Findings, Request};
-use super::parts::features::FeatureExtractor;
 use super::parts::high_band::Bins;
-use super::parts::noise_level::NoiseLevel;
 use super::synthesis::Windows;
 use crate::dsp::simd::*;
 use crate::dsp::stft::{Spectrum, Stft, Window, apply_gains};
+use inputs::Inputs;
 use network::GainNetwork;
 
 /// Weighting a windowed spectrum resolves harmonics.
@@ -16,16 +17,13 @@ pub const WINDOWS: Windows = Windows { analysis: Window::Sine, fade: Window::Han
 
 pub struct Hybrid {
     bins: Bins,
-    features: FeatureExtractor,
+    inputs: Inputs,
     network: GainNetwork,
-    noise_level: NoiseLevel,
 }
 
 impl Hybrid {
     pub fn new(hop: usize) -> Self {
-        let bins = Bins::new(hop);
-        let noise_level = NoiseLevel::new(bins.power.len());
-        Self { bins, features: FeatureExtractor::default(), network: GainNetwork::default(), noise_level }
+        Self { bins: Bins::new(hop), inputs: Inputs::default(), network: GainNetwork::default() }
     }
 }
 
@@ -36,16 +34,17 @@ impl Enhancer for Hybrid {
 
     fn reset(&mut self) {
         self.bins.reset();
-        self.features.reset();
+        self.inputs.reset();
         self.network = GainNetwork::default();
-        self.noise_level.reset();
     }
 
     fn process(&mut self, level: Level, stft: &mut Stft, spectra: &mut [Spectrum], request: Request) -> Findings {
         dispatch!(level, simd => {
             stft.power(simd, spectra, &mut self.bins.power);
             let (power, gains) = self.bins.low_band();
-            let voice_probability = self.network.step(simd, self.features.update(simd, power), gains);
+            let (inputs, cues) = self.inputs.update(simd, power, request);
+            let verdict = self.network.step(simd, inputs, cues, gains);
+            let voice_probability = self.inputs.steadiness.gate(simd, gains, verdict.voice);
             self.bins.extend(simd);
             self.bins.gains.iter_mut().for_each(|gain| *gain = request.floor + (1.0 - request.floor) * *gain);
             for spectrum in spectra {
@@ -54,9 +53,8 @@ impl Enhancer for Hybrid {
             let mut found = Findings { voice_probability, ..Findings::default() };
             if request.wants_levels {
                 found.input_power = sum(simd, &self.bins.power);
-                found.noise_power = self.noise_level.measure(simd, &self.bins.power, voice_probability);
-            } else {
-                self.noise_level.reset();
+                let low_power = sum(simd, self.bins.low_band().0);
+                found.noise_power = verdict.noise_share * low_power + self.bins.high_noise_power(simd);
             }
             found
         })

@@ -33,6 +33,27 @@ pub fn spread<S: Simd>(simd: S, bands: &[f32]) -> [V<S>; MAX_BINS / LANES] {
     [load(simd, bands, 0), load(simd, bands, 16), twos.0, twos.1, fours.0, fours.1, low.0, low.1, high.0, high.1]
 }
 
+/// The mean of `bins` in each group of four bands.
+#[inline(always)]
+pub fn pool_groups<S: Simd>(simd: S, bins: &[f32]) -> V<S> {
+    let [a, b, c, d] = pool(simd, bins);
+    halve(halve(a, b), halve(c, d))
+}
+
+/// Each group's value, repeated for its bins.
+#[inline(always)]
+pub fn spread_groups<S: Simd>(groups: V<S>) -> [V<S>; MAX_BINS / LANES] {
+    let (low, high) = groups.interleave(groups);
+    let ((a, b), (c, d)) = (low.interleave(low), high.interleave(high));
+    spread(groups.simd, [a.to_array(), b.to_array(), c.to_array(), d.to_array()].as_flattened())
+}
+
+/// The number of bins in a group.
+#[inline(always)]
+pub fn group_bins(group: usize) -> usize {
+    [4, 4, 4, 4, 8, 8, 16, 32][group / 2]
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

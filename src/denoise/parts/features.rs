@@ -24,6 +24,9 @@ const LSF_POSITIONS: usize = LSF_LEVELS + MAX_ORDER;
 const SCALARS: usize = LSF_POSITIONS + MAX_ORDER;
 /// The LSF analysis gives the inputs from [`LSF_LEVELS`] up to here.
 pub const LSF_END: usize = SCALARS + 5;
+/// This input is the log of the frame's power over the running level, times [`RISE_SCALE`].
+pub const RISE: usize = LSF_END;
+pub const RISE_SCALE: f32 = 0.4;
 pub const INPUTS: usize = SCALARS + LANES;
 /// Cues for each bin: SNR, smoothed SNR, power over the LPC envelope, and the pitch comb.
 pub const CUES: usize = 4;
@@ -132,7 +135,7 @@ impl FeatureExtractor {
             0.5 * lsf.lpc.flatness.ln() + 1.0,
             3.0 * pitch.strength - 1.5,
             3.0 * pitch.strength * (pitch.height - 0.4),
-            (0.4 * (log_total - self.log_level)).clamp(-4.0, 4.0),
+            (RISE_SCALE * (log_total - self.log_level)).clamp(-4.0, 4.0),
             // Tells the network how little the trackers have seen so far.
             2.0 * (rate - LEVEL_RATE).sqrt(),
         ];

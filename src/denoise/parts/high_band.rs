@@ -1,8 +1,9 @@
 //! Gains above 8 kHz, where neither the LPC model nor the network reaches.
 //!
-//! Speech has no harmonics to resolve up there, so bands 800 Hz wide do. Each gets a Wiener gain
-//! from its own noise tracker, which removes steady noise. The gain just under 8 kHz then gates
-//! them all, which removes the clicks and clatter that the estimator has recognised.
+//! A noise tracker follows each bin. Where it stands out from its neighbours there is a whine, which
+//! is notched out for good. Speech has no harmonics to resolve up there, so the rest is weighed in
+//! bands 800 Hz wide. The gain just under 8 kHz then gates them all, which removes the clicks and
+//! clatter that the method has recognised.
 
 use crate::denoise::HOP_S;
 use crate::dsp::lpc::MAX_BINS;
@@ -13,8 +14,14 @@ use crate::dsp::simd::*;
 const GATE_BINS: usize = 64;
 /// The gate is fully open once their mean gain reaches this.
 const OPEN_GAIN: f32 = 0.4;
-/// A band's power wavers around the noise, so this much more is taken off.
-const OVER_SUBTRACTION: f32 = 1.5;
+/// The neighbours of a whine are the bins this far to each side, clear of the window's main lobe.
+const NEIGHBOUR_BINS: usize = 6;
+/// The notch starts 6 dB above the stronger of them.
+const WHINE_RATIO: f32 = 4.0;
+/// Far under any floor, and keeps products clear of subnormals.
+const MIN_GAIN: f32 = 1e-6;
+/// The tracker starts this far under 8 kHz, so that every bin has its lower neighbour.
+const FIRST_BIN: usize = MAX_BINS - LANES;
 
 /// The power and the gain of every bin of a frame. A method finds the gains under 8 kHz, and
 /// [`Self::extend`] the rest.
@@ -32,7 +39,7 @@ impl Bins {
     }
 
     pub fn reset(&mut self) {
-        self.high_band.reset();
+        self.high_band.noise.iter_mut().for_each(NoiseTracker::reset);
     }
 
     /// The power and the gains under 8 kHz.
@@ -45,49 +52,49 @@ impl Bins {
     #[inline(always)]
     pub fn extend<S: Simd>(&mut self, simd: S) {
         let (low_gains, gains) = self.gains.split_first_chunk_mut().expect("padded to 8 kHz");
-        self.high_band.estimate(simd, &self.power[MAX_BINS..], low_gains, gains);
+        self.high_band.estimate(simd, &self.power[FIRST_BIN..], low_gains, gains);
+    }
+
+    /// The power of the steady noise above 8 kHz.
+    #[inline(always)]
+    pub fn high_noise_power<S: Simd>(&self, simd: S) -> f32 {
+        self.high_band.noise.as_ref().map_or(0.0, |noise| sum(simd, &noise.power()[LANES..]) * NoiseTracker::BIAS)
     }
 }
 
 struct HighBand {
-    noise: NoiseTracker,
-    /// Each band's power, and then its gain.
-    bands: Vec<f32>,
+    /// Missing where the sample rate leaves no such band.
+    noise: Option<NoiseTracker>,
 }
 
 impl HighBand {
     /// For frames with this `hop`, which is also the number of the top bin.
-    pub fn new(hop: usize) -> Self {
-        let bands = if hop > MAX_BINS { (hop + 1 - MAX_BINS).div_ceil(LANES).next_multiple_of(LANES) } else { 0 };
-        Self { noise: NoiseTracker::new(bands, HOP_S), bands: vec![0.0; bands] }
+    fn new(hop: usize) -> Self {
+        Self {
+            noise: (hop > MAX_BINS).then(|| NoiseTracker::new((hop + 1).next_multiple_of(LANES) - FIRST_BIN, HOP_S)),
+        }
     }
 
-    pub fn reset(&mut self) {
-        self.noise.reset();
-    }
-
-    /// Sets `gains` for the bins with this `power`, which follow those with `low_gains`.
+    /// Sets the `gains` that follow `low_gains`, for the `power` from [`FIRST_BIN`] on.
     #[simd]
-    pub fn estimate<S: Simd>(&mut self, simd: S, power: &[f32], low_gains: &[f32; MAX_BINS], gains: &mut [f32]) {
-        if self.bands.is_empty() {
+    fn estimate<S: Simd>(&mut self, simd: S, power: &[f32], low_gains: &[f32; MAX_BINS], gains: &mut [f32]) {
+        let Some(tracker) = &mut self.noise else {
             return gains.fill(low_gains[MAX_BINS - 1]);
-        }
-        self.bands.fill(0.0);
-        for (band, at) in self.bands.iter_mut().zip(vectors(power.len())) {
-            *band = load(simd, power, at).reduce_sum();
-        }
+        };
         let below = sum(simd, &low_gains[MAX_BINS - GATE_BINS..]) / GATE_BINS as f32;
         let gate = (below / OPEN_GAIN).min(1.0);
         // Where everything below is kept whole, steady sound is wanted too, as in music.
-        let least = below.powi(4);
-        let noise = self.noise.update(simd, &self.bands);
-        for at in vectors(noise.len()) {
-            let noise = load(simd, noise, at) * OVER_SUBTRACTION;
-            let wiener = splat(simd, 1.0) - noise / load(simd, &self.bands, at).max(noise);
-            store((wiener * gate).max(least), &mut self.bands, at);
-        }
-        for (&band, at) in self.bands.iter().zip(vectors(gains.len())) {
-            store(splat(simd, band), gains, at);
+        let least = below * below;
+        let noise = tracker.update(simd, power);
+        for at in vectors(gains.len()) {
+            let (bin, own) = (at + LANES, load(simd, noise, at + LANES));
+            let above = (bin + NEIGHBOUR_BINS).min(noise.len() - LANES);
+            let neighbours = load(simd, noise, bin - NEIGHBOUR_BINS).max(load(simd, noise, above));
+            let notch = (neighbours * WHINE_RATIO / own).min(1.0).max(MIN_GAIN);
+            let (noise, heard) = ((own * notch).reduce_sum(), (load(simd, power, bin) * notch).reduce_sum());
+            let share = noise * NoiseTracker::BIAS / heard.max(noise * NoiseTracker::BIAS);
+            // Gentler than Wiener's gain, since fricatives stand little above a hiss.
+            store(notch * (gate * (1.0 - share * share)).max(least), gains, at);
         }
     }
 }

@@ -7,4 +7,5 @@ pub mod lsf_tracker;
 mod mixture;
 pub mod noise_level;
 mod pitch;
+pub mod steadiness;
 pub mod voice_detector;

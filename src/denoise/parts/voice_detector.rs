@@ -4,13 +4,12 @@
 
 use once_cell::sync::Lazy;
 
-use super::features::{self, FeatureExtractor};
+use super::features::{self, FeatureExtractor, INPUTS};
 use crate::dsp::layers::{Dense, Gru, relu};
 use crate::dsp::lpc::MAX_BINS;
 use crate::dsp::simd::*;
 use crate::dsp::weights::Weights;
 
-const INPUTS: usize = features::INPUTS;
 const CELLS: usize = 96;
 
 struct Layers {
@@ -52,7 +51,7 @@ impl VoiceDetector {
     /// Takes the next frame's `power`, and returns the probability of voice.
     #[simd]
     pub fn update<S: Simd>(&mut self, simd: S, power: &[f32; MAX_BINS]) -> f32 {
-        let inputs = self.features.update(simd, power).inputs.first_chunk().expect("they are the first inputs");
+        let inputs = &self.features.update(simd, power).inputs;
         let [first, second] = self.state.as_chunks_mut().0 else { unreachable!() };
         self.layers.first.step(simd, &relu(simd, self.layers.embedding.forward(simd, inputs)), first);
         self.layers.second.step(simd, first, second);

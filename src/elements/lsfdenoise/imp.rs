@@ -30,12 +30,21 @@ pub struct LsfDenoise {
         controllable, minimum = 0.0, maximum = 60.0, default = Settings::default().max_attenuation_db,
         nick = "Maximum attenuation",
         blurb = "The most that noise is turned down, in dB (0 = bit-exact bypass with the same latency)")]
+    #[property(name = "dereverb", member = dereverb, type = f64, get, set, mutable_playing, controllable,
+        minimum = 0.0, maximum = 1.0, default = Settings::default().dereverb, nick = "Dereverberation",
+        blurb = "How much of the room to take out (0 = keep it; method=lsf ignores it)")]
     #[property(name = "link-channels", member = link_channels, type = bool, get, set, mutable_ready,
         default = Settings::default().link_channels, nick = "Link channels",
         blurb = "Give all channels one gain, which keeps the stereo image (false = each is its own microphone)")]
     #[property(name = "audio-level-meta", member = audio_level_meta, type = bool, get, set, mutable_playing,
         default = Settings::default().audio_level_meta, nick = "Audio level meta",
         blurb = "Attach a GstAudioLevelMeta with the output's level, in -dBov, and voice activity")]
+    #[property(name = "voice-detection", member = voice_detection, type = bool, get, set, mutable_playing,
+        default = Settings::default().voice_detection, nick = "Voice detection",
+        blurb = "Post a voice-activity message when talk starts and when it stops")]
+    #[property(name = "voice-hangover", member = voice_hangover_ns, type = u64, get, set, mutable_playing,
+        default = Settings::default().voice_hangover_ns, nick = "Voice hangover",
+        blurb = "How long the voice flag outlasts the voice, in nanoseconds")]
     #[property(name = "post-messages", member = post_messages, type = bool, get, set, mutable_playing,
         default = Settings::default().post_messages, nick = "Post messages", blurb = messages::POST_BLURB)]
     #[property(name = "interval", member = interval_ns, type = u64, get, set, mutable_playing,
@@ -94,9 +103,8 @@ impl LsfDenoise {
                 stream.segment = event.segment().clone();
                 stream.restart_time();
             }),
-            EventView::Gap(_) | EventView::SegmentDone(_) | EventView::StreamGroupDone(_) => {
-                self.drain_and(name, Stream::restart_time)
-            }
+            EventView::Gap(gap) => self.drain_and(name, |stream| stream.skip(self, gap.get())),
+            EventView::SegmentDone(_) | EventView::StreamGroupDone(_) => self.drain_and(name, Stream::restart_time),
             EventView::Eos(_) => self.drain_and(name, |stream| stream.report(self)),
             EventView::FlushStop(_) => {
                 gst::debug!(CAT, imp = self, "Discarding the held samples for a flush");

@@ -1,5 +1,6 @@
 //! The `lsfdenoise` element.
 
+mod activity;
 mod any_denoiser;
 mod imp;
 mod metas;
@@ -7,6 +8,7 @@ mod report;
 mod settings;
 mod stream;
 mod timeline;
+mod voice;
 
 use gst::prelude::*;
 use once_cell::sync::Lazy;

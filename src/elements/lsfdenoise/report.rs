@@ -6,7 +6,6 @@ use crate::denoise::Levels;
 const MIN_LEVEL_DBFS: f64 = -127.0;
 /// The SNR of noise alone reads as this.
 const MIN_SNR_DB: f64 = -20.0;
-const VOICE_THRESHOLD: f32 = 0.5;
 
 /// Sums over several hops.
 #[derive(Default)]
@@ -44,11 +43,11 @@ impl Totals {
     }
 
     /// Describes `output` as RFC 6464 asks, in place of any level that came with it.
-    pub fn attach(&self, output: &mut gst::BufferRef) {
+    pub fn attach(&self, output: &mut gst::BufferRef, has_voice: bool) {
         while let Some(stale) = output.meta_mut::<gst_audio::AudioLevelMeta>() {
             stale.remove().expect("a copied meta is not locked");
         }
         let level = -self.dbfs(self.output_energy).round() as u8;
-        gst_audio::AudioLevelMeta::add(output, level, self.highest_voice > VOICE_THRESHOLD);
+        gst_audio::AudioLevelMeta::add(output, level, has_voice);
     }
 }

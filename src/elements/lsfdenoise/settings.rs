@@ -24,10 +24,13 @@ impl From<Method> for denoise::Method {
 pub struct Settings {
     pub method: Method,
     pub max_attenuation_db: f64,
+    pub dereverb: f64,
     pub link_channels: bool,
     pub post_messages: bool,
     pub interval_ns: u64,
     pub audio_level_meta: bool,
+    pub voice_detection: bool,
+    pub voice_hangover_ns: u64,
 }
 
 impl Default for Settings {
@@ -35,10 +38,13 @@ impl Default for Settings {
         Self {
             method: Method::Hybrid,
             max_attenuation_db: 20.0,
+            dereverb: 1.0,
             link_channels: true,
             post_messages: false,
             interval_ns: 100_000_000,
             audio_level_meta: false,
+            voice_detection: false,
+            voice_hangover_ns: 300_000_000,
         }
     }
 }

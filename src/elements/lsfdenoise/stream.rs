@@ -5,13 +5,14 @@ use gst::subclass::prelude::*;
 use gst_audio::{AudioClippingMeta, AudioInfo, AudioLayout, AudioMeta};
 
 use super::CAT;
+use super::activity::Activity;
 use super::any_denoiser::{self, AnyDenoiser};
 use super::imp::LsfDenoise;
 use super::report::Totals;
 use super::settings::Settings;
 use super::timeline::Timeline;
 use crate::denoise::{Config, Control, Error, Levels};
-use crate::elements::buffers::Mapped;
+use crate::elements::buffers::{Mapped, duration};
 use crate::elements::messages::{self, Span};
 
 /// What fills one output buffer.
@@ -71,6 +72,7 @@ pub struct Stream {
     denoiser: Box<dyn AnyDenoiser>,
     timeline: Timeline,
     unreported: Unreported,
+    activity: Activity,
     /// Whether the latest input was a GAP buffer.
     in_gap: bool,
 }
@@ -90,6 +92,7 @@ impl Stream {
             segment,
             denoiser,
             unreported: Unreported::default(),
+            activity: Activity::default(),
             in_gap: false,
         })
     }
@@ -125,12 +128,20 @@ impl Stream {
         Some(tail)
     }
 
-    /// Posts the levels since the last message, if there are any.
+    /// Posts what is left to say of a stream that has ended.
     pub fn report(&mut self, element: &LsfDenoise) {
         let settings = element.settings();
         if settings.post_messages && !self.unreported.span.is_empty() {
             self.unreported.post(element, settings.interval_ns, self.info.rate());
         }
+        self.activity.finish(element, &settings);
+    }
+
+    /// Passes a gap with this timestamp and duration, which holds no voice. Nothing may be held.
+    pub fn skip(&mut self, element: &LsfDenoise, (time, duration): (gst::ClockTime, Option<gst::ClockTime>)) {
+        let stretch = (stream_time(&self.segment, Some(time)), duration.unwrap_or(gst::ClockTime::MAX));
+        self.activity.update(element, &element.settings(), stretch, 0.0);
+        self.restart_time();
     }
 
     /// Says that the next timestamp owes nothing to the last. Nothing may be held.
@@ -164,7 +175,9 @@ impl Stream {
             segment: &self.segment,
             timeline: &self.timeline,
             unreported: &mut self.unreported,
+            activity: &mut self.activity,
             output: Totals::default(),
+            has_voice: false,
             written: 0,
         };
         if len == 0 {
@@ -180,7 +193,7 @@ impl Stream {
         let is_gap = self.in_gap && bytes.iter().fold(0, |any, byte| any | byte) == 0;
         drop(bytes);
 
-        let totals = hops.output;
+        let (totals, has_voice) = (hops.output, hops.has_voice);
         self.timeline.give(output, len);
         if is_gap {
             output.set_flags(gst::BufferFlags::GAP);
@@ -189,10 +202,14 @@ impl Stream {
             AudioMeta::add(output, &self.info, len, &[]).expect("the buffer was sized for it");
         }
         if settings.audio_level_meta {
-            totals.attach(output);
+            totals.attach(output, has_voice);
         }
         Some(buffer)
     }
+}
+
+fn stream_time(segment: &gst::Segment, time: Option<gst::ClockTime>) -> Option<gst::ClockTime> {
+    segment.downcast_ref::<gst::ClockTime>()?.to_stream_time(time)
 }
 
 /// The element's part in each hop of one output buffer.
@@ -204,7 +221,10 @@ struct Hops<'a> {
     segment: &'a gst::Segment,
     timeline: &'a Timeline,
     unreported: &'a mut Unreported,
+    activity: &'a mut Activity,
     output: Totals,
+    /// Whether the voice flag was on in any hop so far.
+    has_voice: bool,
     /// The samples that earlier calls of the denoiser have put into the buffer.
     written: usize,
 }
@@ -218,25 +238,31 @@ impl Hops<'_> {
 impl Control for Hops<'_> {
     fn max_attenuation_db(&mut self, position: usize) -> f32 {
         if self.is_controlled {
-            let segment = self.segment.downcast_ref::<gst::ClockTime>();
-            if let Some(time) = segment.and_then(|segment| segment.to_stream_time(self.time(position))) {
+            if let Some(time) = stream_time(self.segment, self.time(position)) {
                 // A control source with no value for this time leaves the property as it is.
                 let _ = self.element.obj().sync_values(time);
             }
-            self.settings.max_attenuation_db = self.element.settings().max_attenuation_db;
+            let Settings { max_attenuation_db, dereverb, .. } = self.element.settings();
+            self.settings = Settings { max_attenuation_db, dereverb, ..self.settings };
         }
         self.settings.max_attenuation_db as f32
     }
 
+    fn dereverb(&self) -> f32 {
+        self.settings.dereverb as f32
+    }
+
     fn wants_levels(&self) -> bool {
-        self.settings.post_messages || self.settings.audio_level_meta
+        self.settings.post_messages || self.settings.audio_level_meta || self.settings.voice_detection
     }
 
     fn levels(&mut self, position: usize, levels: Levels) {
         self.output.add(&levels);
+        let time = self.time(position);
+        let stretch = (stream_time(self.segment, time), duration(levels.len as u64, self.rate));
+        self.has_voice |= self.activity.update(self.element, &self.settings, stretch, levels.voice_probability);
         if self.settings.post_messages {
             self.unreported.totals.add(&levels);
-            let time = self.time(position);
             self.unreported.span.extend(levels.len, || (self.segment.clone(), time));
             if self.unreported.span.missing(self.settings.interval_ns, self.rate) == 0 {
                 self.unreported.post(self.element, self.settings.interval_ns, self.rate);
