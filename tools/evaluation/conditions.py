@@ -32,6 +32,13 @@ def _typing(random: Random, keys: list[Signal], length: int) -> Signal:
     return track
 
 
+def write_pair(folder: Path, name: str, pair: Signal, rate: int) -> None:
+    """Writes the clean and the noisy row of `pair` where `denoise` looks for them."""
+    for kind, samples in zip(["clean", "noisy"], pair * (0.5 / np.abs(pair).max()), strict=True):
+        (folder / kind).mkdir(parents=True, exist_ok=True)
+        soundfile.write(folder / kind / f"{name}.wav", basics.resample(samples, RATE, rate), rate)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", type=Path)
@@ -60,11 +67,7 @@ def main() -> None:
             pair = np.stack([clean, clean + basics.at_snr(basics.excerpt(random, noise, len(clean)), clean, snr_db)])
             if condition == "telephone":
                 pair, rate = microphone.band_limited(pair, 300, 3600), TELEPHONE_RATE
-            for kind, samples in zip(["clean", "noisy"], pair * (0.5 / np.abs(pair).max()), strict=True):
-                (options.out / condition / kind).mkdir(parents=True, exist_ok=True)
-                soundfile.write(
-                    options.out / condition / kind / f"{index:02}.wav", basics.resample(samples, RATE, rate), rate
-                )
+            write_pair(options.out / condition, f"{index:02}", pair, rate)
 
 
 if __name__ == "__main__":

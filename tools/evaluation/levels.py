@@ -27,4 +27,4 @@ def changes(before: Signal, after: Signal, within_db: float, seconds: float = 0.
 
 
 def reduction(before: Signal, after: Signal) -> float:
-    return float(decibels(np.mean(before**2)) - decibels(np.mean(after**2)))
+    return float(10 * np.log10((np.mean(before**2) + 1e-20) / (np.mean(after**2) + 1e-20)))

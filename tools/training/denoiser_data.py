@@ -2,7 +2,7 @@
 
 from collections import deque
 from concurrent.futures import ThreadPoolExecutor
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -29,18 +29,18 @@ ATTENUATIONS_DB = {20: 0.74, 30: 0.04, 40: 0.12, 60: 0.1}
 
 
 class Labels(NamedTuple):
-    """For each frame."""
+    """For each frame, in NumPy's arrays or in JAX's."""
 
-    scale: Signal
+    scale: Any
     """What brings the spectra to listening level."""
-    is_active: Signal
-    is_idle: Signal
+    is_active: Any
+    is_idle: Any
     """Nothing wanted has been heard for a while."""
-    is_voice: Signal
-    log_noise_share: Signal
-    care: Signal
+    is_voice: Any
+    log_noise_share: Any
+    care: Any
     """How much worse it is to lose wanted sound than to leave noise."""
-    floor: Signal
+    floor: Any
 
 
 def frames(sound: Scene) -> tuple[Signal, Signal]:

@@ -51,7 +51,7 @@ def _in_rust(function: Callable[..., None], like: list[Array], *arguments: Array
     def call(_: object, results: list[Array], *values: Array) -> None:
         function([np.asarray(result) for result in results], [np.asarray(value) for value in values])
 
-    return list(buffer_callback(call, [jax.ShapeDtypeStruct(array.shape, jnp.float32) for array in like])(*arguments))
+    return list(buffer_callback(call, like)(*arguments))
 
 
 def _scan_forward(layer: Dense, driven: Array, start: Array) -> tuple[Array, tuple[Dense, Array, Array, Array, Array]]:

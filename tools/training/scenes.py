@@ -70,7 +70,7 @@ def _turns(sources: Sources, length: int) -> list[Signal]:
     random = sources.random
     tracks = np.zeros((random.integers(1, 3), length), np.float32)
     levels_db, gap_s = [0, random.uniform(-20, 3)], log_uniform(random, 0.3, 8)
-    start = min(int(random.exponential(gap_s) * RATE), length // 2) * random.integers(2)
+    start = min(int(random.exponential(gap_s) * RATE), length // 2) * int(random.integers(2))
     while start < length:
         talker, speech = random.integers(len(tracks)), sources.utterance(int(random.uniform(1, 4.5) * RATE))
         basics.add_at(tracks[talker], start, _at_level(speech, levels_db[talker]))

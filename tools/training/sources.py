@@ -57,7 +57,7 @@ class Shelf:
 
     def draw(self, random: Random) -> NDArray[np.number]:
         running = np.cumsum(self.weights)
-        return self.recordings[np.searchsorted(running, random.random() * running[-1])].samples
+        return self.recordings[int(np.searchsorted(running, random.random() * running[-1]))].samples
 
 
 def _talker_weight(talker: Recording) -> float:
