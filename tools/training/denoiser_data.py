@@ -64,9 +64,15 @@ def frames(sound: Scene) -> tuple[Signal, Signal]:
         return np.asarray((hops + np.r_[hops[:1], hops[:-1]])[rows[:, _RUST.NUMBER].astype(int)])
 
     share = np.clip(of_frames(sound.noisy - sound.wet) / of_frames(sound.noisy), 1e-5, 1)
-    care = {"laughter": 2.5, "high voice": 1.5, "overlap": 1, "singing": 1.5, "digits": 1.5, "music": 1}.get(
-        sound.kind, 0.4
-    )
+    care = {
+        "laughter": 2.5,
+        "high voice": 1.5,
+        "far caller": 2,
+        "overlap": 1,
+        "singing": 1.5,
+        "digits": 1.5,
+        "music": 1,
+    }.get(sound.kind, 0.4)
     is_idle = np.convolve(is_active, np.ones(IDLE_FRAMES))[: len(power)] == 0
     ones = np.ones(len(rows))
     labels = Labels(
@@ -86,23 +92,24 @@ class Streams:
     """Many streams at different stages, each with the state that the network left it in."""
 
     def __init__(self, sources: Sources, state_size: int) -> None:
+        self.is_late = False
         self._random = sources.random.spawn(1)[0]
         # One thread makes the scenes in order, on another core, so that a seed still gives one run.
         self._maker, self._sources = ThreadPoolExecutor(1), sources
-        self._coming = deque(self._maker.submit(self._new_scene) for _ in range(SCENES_AHEAD))
+        self._coming = deque(self._maker.submit(self._new_scene, False) for _ in range(SCENES_AHEAD))
         self._scenes = Pool(self._random, self._next_scene, KEPT_SCENES, RENEWAL)
         self._left = [_Stream(np.empty(0), np.empty(0), 0)] * RUNNING_STREAMS
         self._states = np.zeros((RUNNING_STREAMS, state_size), np.float32)
         self._chosen = np.arange(0)
 
     def _next_scene(self) -> _Stream:
-        self._coming.append(self._maker.submit(self._new_scene))
+        self._coming.append(self._maker.submit(self._new_scene, self.is_late))
         return self._coming.popleft().result()
 
-    def _new_scene(self) -> _Stream:
+    def _new_scene(self, is_late: bool) -> _Stream:
         # The spare frames make up for those that a mute or a silent start takes away.
         length = (self._sources.random.choice(SCENE_CHUNKS) * CHUNK_FRAMES + 5) * _RUST.HOP
-        sound = scene(self._sources, int(length))
+        sound = scene(self._sources, int(length), is_late=is_late)
         return _Stream(*frames(sound), sound.dereverb)
 
     def batch(self, states: Signal | None) -> tuple[Signal, Signal, Labels, Signal]:

@@ -5,9 +5,10 @@ Whatever is added as noise takes its look-alikes with it, unless they are here a
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
-from scipy import fft
+from scipy import fft, ndimage
 
 from tools.signals import basics, microphone, noises, talkers, tones
 from tools.signals.basics import RATE, Random, Signal, amplitude, log_uniform, normalized
@@ -117,22 +118,39 @@ def _perhaps_after_speech(make: Callable[[Sources, int], Signal], share: float =
     return tracks
 
 
-# Each kind with its share of the scenes, its dry tracks, and how often they are put in a room.
-KINDS: dict[str, tuple[float, Maker, float]] = {
-    "talk": (0.48, _talk, 0.42),
-    "turns": (0.125, _turns, 0.35),
-    "overlap": (0.045, _overlap, 0.3),
-    "nobody": (0.135, lambda sources, length: [], 0),
-    "high voice": (0.04, lambda sources, length: [_at_level(sources.high_voice(length))], 0.5),
-    "whisper": (
-        0.012,
-        _perhaps_after_speech(lambda s, length: talkers.whispered(s.random, s.speech(length, 0.1))),
-        0.3,
-    ),
-    "laughter": (0.06, _perhaps_after_speech(Sources.laughter), 0.35),
-    "singing": (0.03, _perhaps_after_speech(Sources.singing), 0.5),
-    "digits": (0.008, _perhaps_after_speech(lambda sources, length: tones.digits(sources.random, length)), 0.2),
-    "music": (0.065, lambda sources, length: [_at_level(_music(sources, length))], 0),
+def _high_voice(sources: Sources, length: int) -> list[Signal]:
+    return [_at_level(sources.high_voice(length))]
+
+
+def _far_caller(sources: Sources, length: int) -> list[Signal]:
+    """The voice that is most like an animal's: high, dull, and in a room."""
+    return [_at_level(microphone.muffled(sources.random, sources.high_voice(length)))]
+
+
+def _whisper(sources: Sources, length: int) -> Signal:
+    return talkers.whispered(sources.random, sources.speech(length, 0.1))
+
+
+class Kind(NamedTuple):
+    shares: tuple[float, float]
+    """Of the scenes, early and late in a run. The easy kinds are learnt early, and then make room for hard ones."""
+    tracks: Maker
+    room_share: float
+
+
+KINDS = {
+    "talk": Kind((0.48, 0.48), _talk, 0.42),
+    "turns": Kind((0.125, 0.08), _turns, 0.35),
+    "interrupted": Kind((0, 0.11), _turns, 0.25),
+    "overlap": Kind((0.045, 0.025), _overlap, 0.3),
+    "nobody": Kind((0.135, 0.115), lambda sources, length: [], 0),
+    "high voice": Kind((0.04, 0.02), _high_voice, 0.5),
+    "far caller": Kind((0, 0.025), _far_caller, 0.8),
+    "whisper": Kind((0.012, 0.008), _perhaps_after_speech(_whisper), 0.3),
+    "laughter": Kind((0.06, 0.055), _perhaps_after_speech(Sources.laughter), 0.35),
+    "singing": Kind((0.03, 0.02), _perhaps_after_speech(Sources.singing), 0.5),
+    "digits": Kind((0.008, 0.007), _perhaps_after_speech(lambda s, length: tones.digits(s.random, length)), 0.2),
+    "music": Kind((0.065, 0.055), lambda sources, length: [_at_level(_music(sources, length))], 0),
 }
 
 
@@ -173,12 +191,23 @@ def _noise(sources: Sources, length: int, kind: str, has_room: bool) -> Signal:
         turn = _ramp(length, random.uniform(0, length), 1, log_uniform(random, 0.01, 2))
         track = track * (1 - turn) + normalized(sources.noise(length)) * turn * amplitude(random.uniform(-25, 8))
     track = np.asarray(track * amplitude(level_db), np.float32)
-    if random.random() < 0.05:
+    if random.random() < (0.4 if kind == "far caller" else 0.05):
         # A laptop's rumble can be far stronger than the voice.
         track += microphone.band_limited(noises.rumble(random, length), 5, random.uniform(80, 250), 70) * amplitude(
             random.uniform(-10, 15)
         )
     return track
+
+
+def _between(sources: Sources, talk: Signal) -> Signal:
+    """Events that keep to the silences in `talk`, where nothing hides what is left of them."""
+    random, length = sources.random, len(talk)
+    track = _at_level(_events(sources, length), random.uniform(-18, 3))
+    if random.random() < 0.2:
+        clatter = basics.convolved(noises.clatter(random, length), sources.response()[:LONGEST_RESPONSE])
+        track = _at_level(clatter, random.uniform(-15, 3))
+    is_silent = ndimage.minimum_filter1d(1.0 * (basics.frame_powers(talk, 160) < 1e-4), 25)
+    return np.asarray(track * np.interp(np.arange(length), np.arange(len(is_silent)) * 160, is_silent), np.float32)
 
 
 def _opened(random: Random, tracks: Signal, noise: Signal, share: float) -> tuple[Signal, Signal]:
@@ -192,16 +221,19 @@ def _opened(random: Random, tracks: Signal, noise: Signal, share: float) -> tupl
     return tracks * fade if random.random() < 0.4 else tracks, np.asarray(noise * fade + dither, np.float32)
 
 
-def scene(sources: Sources, length: int, kind: str | None = None) -> Scene:
+def scene(sources: Sources, length: int, kind: str | None = None, is_late: bool = True) -> Scene:
     random = sources.random
-    kind = kind or str(random.choice(list(KINDS), p=[share for share, _, _ in KINDS.values()]))
+    kind = kind or str(random.choice(list(KINDS), p=[kind.shares[is_late] for kind in KINDS.values()]))
     _, make, room_share = KINDS[kind]
     has_room = random.random() < room_share
     dereverb = float(random.choice([1, 0, random.random()], p=[0.78, 0.16, 0.06]))
     tracks = np.zeros((2, length), np.float32)
     for dry in make(sources, length):
-        dry = _at_level(microphone.muffled(random, dry)) if kind != "turns" and random.random() < 0.1 else dry
+        dry = _at_level(microphone.muffled(random, dry)) if make is not _turns and random.random() < 0.1 else dry
         tracks += _in_room(dry, sources.response(), dereverb) if has_room else dry
-    tracks, noise = _opened(random, tracks, _noise(sources, length, kind, has_room), 0.45 if kind == "nobody" else 0.1)
+    noise = _noise(sources, length, kind, has_room)
+    if kind == "interrupted":
+        noise += _between(sources, tracks[1])
+    tracks, noise = _opened(random, tracks, noise, 0.45 if kind == "nobody" else 0.1)
     (noisy, wet, wanted), _ = microphone.degraded(random, np.stack([tracks[0] + noise, *tracks]), 0.15)
     return Scene(noisy, wanted, wet, dereverb, kind)
