@@ -4,7 +4,7 @@
 
 use std::f32::consts::TAU;
 
-use gstspeechacoustics::denoise::{Audio, AudioMut, Config, Denoiser, MaxAttenuation, Method};
+use gstspeechacoustics::denoise::{Audio, AudioMut, Config, Control, Denoiser, Method};
 use testkit::measure::level_db;
 use testkit::signals::{at_level, in_room, mix, noise};
 
@@ -25,13 +25,33 @@ fn input() -> Vec<f32> {
     mix(&at_level(&in_room(&vowels.collect::<Vec<_>>(), RATE, 0.3), -26.0), &noise(RATE, SECONDS, -40.0, 1))
 }
 
+struct Fixed {
+    attenuation_db: f32,
+    dereverb: f32,
+}
+
+impl Control for Fixed {
+    fn max_attenuation_db(&mut self, _: usize) -> f32 {
+        self.attenuation_db
+    }
+
+    fn dereverb(&self) -> f32 {
+        self.dereverb
+    }
+}
+
 #[test]
 fn each_method_gives_its_recorded_output() {
     let input = input();
-    for (method, name) in [(Method::Lsf, "lsf"), (Method::Hybrid, "hybrid")] {
+    let cases = [
+        (Method::Lsf, "lsf", 20.0, 1.0),
+        (Method::Hybrid, "hybrid", 20.0, 1.0),
+        (Method::Hybrid, "hybrid-steered", 40.0, 0.5),
+    ];
+    for (method, name, attenuation_db, dereverb) in cases {
         let (mut denoiser, mut output) =
             (Denoiser::new(Config { method, ..Config::new(RATE, 1) }).unwrap(), input.clone());
-        let control = &mut MaxAttenuation(20.0);
+        let control = &mut Fixed { attenuation_db, dereverb };
         let len = denoiser.process(Audio::Interleaved(&input), AudioMut::Interleaved(&mut output), control).unwrap();
         // For each 100 ms, the level and that of the steps between samples, which is mostly the treble's.
         let steps = |block: &[f32]| block.windows(2).map(|pair| pair[1] - pair[0]).collect::<Vec<_>>();

@@ -9,11 +9,6 @@ use testkit::signals::{self, channel, interleave, mix, noise, noisy_speech, scal
 
 use crate::support::*;
 
-/// How far the level falls between two times.
-fn suppression_db(input: &[f32], output: &[f32], from_s: f32, to_s: f32) -> f32 {
-    level_db(between(input, from_s, to_s)) - level_db(between(output, from_s, to_s))
-}
-
 fn denoised_stereo(description: &str, left: &[f32], right: &[f32]) -> [Vec<f32>; 2] {
     let output = Rig::new(description, &float_info(RATE, 2)).feed(&interleave(&[left, right])).end().output();
     assert_eq!(output.len(), 2 * left.len(), "{description}");

@@ -11,5 +11,7 @@ mod pipelines;
 mod random_streams;
 mod reference;
 mod reverse;
+mod scenes;
 mod support;
 mod threads;
+mod voice;

@@ -114,7 +114,7 @@ fn silence_has_finite_levels() {
 fn the_level_meta_describes_the_output_and_the_true_voice_activity() {
     let clean = [vec![0.0; 16_000], signals::switched(&speech(RATE, 8.0), RATE, 2.0, 1.0)].concat();
     for description in denoisers() {
-        let mut rig = Rig::mono(&format!("{description} audio-level-meta=true"));
+        let mut rig = Rig::mono(&format!("{description} audio-level-meta=true voice-hangover=0"));
         for chunk in mix(&clean, &noise(RATE, 9.0, -41.0, 1)).chunks(320) {
             rig.push_with(chunk, |buffer| _ = AudioLevelMeta::add(buffer, 1, true));
         }

@@ -6,6 +6,7 @@ use gst::prelude::*;
 use gst::{ClockTime, SeekFlags, SeekType, State};
 use gst_audio::AudioInfo;
 use testkit::buffers;
+use testkit::measure::level_db;
 use testkit::media::wait_for_end;
 use testkit::signals::samples;
 
@@ -47,6 +48,11 @@ pub fn all_elements() -> Vec<String> {
 /// The part of a mono `signal` at [`RATE`] between two times.
 pub fn between(signal: &[f32], from_s: f32, to_s: f32) -> &[f32] {
     &signal[samples(RATE, from_s)..samples(RATE, to_s)]
+}
+
+/// How far the level falls between two times.
+pub fn suppression_db(input: &[f32], output: &[f32], from_s: f32, to_s: f32) -> f32 {
+    level_db(between(input, from_s, to_s)) - level_db(between(output, from_s, to_s))
 }
 
 pub struct Rig {

@@ -6,6 +6,7 @@ import json
 import re
 import shutil
 import tomllib
+import zlib
 from collections import defaultdict
 from dataclasses import astuple
 from pathlib import Path
@@ -101,16 +102,23 @@ def main() -> None:
         help="where repositories (OWNER+NAME) and packages (NAME_*.deb) are kept; copies put there are not fetched",
     )
     parser.add_argument("--recordings", type=Path, default=Path("recordings"), help="holds each origin's `folder`")
+    parser.add_argument("--partial", action="store_true", help="leave out the origins that --recordings lacks")
     options = parser.parse_args()
+    manifest = tomllib.loads(MANIFEST.read_text())
+    for name, origin in list(manifest.items()):
+        if "folder" in origin and not (folder := options.recordings / origin["folder"]).is_dir():
+            if not options.partial:
+                parser.error(f"{name} ({origin['made_by']}) must be in {folder}; --partial builds the rest without it")
+            del manifest[name]
     (options.corpus / LISTS).mkdir(parents=True, exist_ok=True)
     options.downloads.mkdir(parents=True, exist_ok=True)
     credits = ["| Recordings | Made by | Terms |", "|---|---|---|"]
-    for name, origin in tomllib.loads(MANIFEST.read_text()).items():
-        listing = options.corpus / LISTS / f"{name}.json"
+    for name, origin in manifest.items():
+        # An origin is built again when its table changes.
+        listing = options.corpus / LISTS / f"{name}.{zlib.crc32(repr(origin).encode()):08x}.json"
         if not listing.exists():
-            if "folder" in origin and not (options.recordings / origin["folder"]).is_dir():
-                print(f"{name}: left out, since {options.recordings / origin['folder']} is not there")
-                continue
+            for stale in listing.parent.glob(f"{name}.*"):
+                stale.unlink()
             rows = build(name, origin, options.corpus, options.downloads, options.recordings)
             listing.write_text(json.dumps(rows, indent=1))
             print(f"{name}: {len(rows)} recordings, {sum(row['seconds'] for row in rows) / 3600:.2f} h", flush=True)

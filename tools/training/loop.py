@@ -81,6 +81,17 @@ def new_random(options: argparse.Namespace) -> Random:
     return np.random.default_rng([options.seed, checkpoint[2] if checkpoint else 0])
 
 
+def _check_recipe(options: argparse.Namespace) -> None:
+    """A run is resumed only with the options that it was started with."""
+    path = options.run / "options.txt"
+    recipe = ", ".join(
+        f"{name}={value}" for name, value in vars(options).items() if name not in ("corpus", "run", "ship")
+    )
+    if _checkpoint(options) and path.exists() and path.read_text() != recipe:
+        raise SystemExit(f"{options.run} holds a run with {path.read_text()}: delete it, or choose another --run")
+    path.write_text(recipe)
+
+
 def _replace(path: Path, content: bytes) -> None:
     """A run that is stopped leaves the old file or the new one."""
     path.with_suffix(".part").write_bytes(content)
@@ -100,8 +111,9 @@ def train(task: Task, options: argparse.Namespace) -> None:
         change, moments = optimizer.update(gradient, moments, network)
         return jax.tree.map(lambda old, step: old + rate * step, network, change), moments, loss, feedback
 
-    network, moments, done = _checkpoint(options) or (task.network, optimizer.init(task.network), 0)
     options.run.mkdir(parents=True, exist_ok=True)
+    _check_recipe(options)
+    network, moments, done = _checkpoint(options) or (task.network, optimizer.init(task.network), 0)
     feedback, losses = None, []
     for step in range(done + 1, options.steps + 1):
         progress = step / options.steps

@@ -54,7 +54,8 @@ impl Enhancer for Hybrid {
             if request.wants_levels {
                 found.input_power = sum(simd, &self.bins.power);
                 let low_power = sum(simd, self.bins.low_band().0);
-                found.noise_power = verdict.noise_share * low_power + self.bins.high_noise_power(simd);
+                let share = verdict.noise_share.max(self.inputs.steadiness.closed_share());
+                found.noise_power = share * low_power + self.bins.high_noise_power(simd);
             }
             found
         })

@@ -1,6 +1,7 @@
-//! What the gain network sees of a frame. Nothing here depends on the level of the input.
+//! What a network sees of a frame. Nothing here depends on the level of the input.
 //!
-//! The trainer takes its features from this code, so a change here needs new weights. The odd
+//! The frozen voice detector reads these, so they are frozen too: a method adds inputs beside them.
+//! The odd
 //! factors only bring each feature to a range of about ±2.
 
 use super::bands::{self, BANDS};
@@ -13,7 +14,7 @@ use crate::dsp::simd::*;
 use crate::dsp::stft::floor_power;
 use crate::dsp::warm_rate;
 
-/// Weights name the version that they were trained on. Raise it with any change to what a feature means.
+/// Weights name the version that they were trained on.
 pub const VERSION: u32 = 1;
 
 /// Where each kind of input starts.

@@ -88,7 +88,8 @@ impl HighBand {
         let noise = tracker.update(simd, power);
         for at in vectors(gains.len()) {
             let (bin, own) = (at + LANES, load(simd, noise, at + LANES));
-            let above = (bin + NEIGHBOUR_BINS).min(noise.len() - LANES);
+            // The top bins have only their lower neighbours.
+            let above = if bin + LANES < noise.len() { bin + NEIGHBOUR_BINS } else { bin - NEIGHBOUR_BINS };
             let neighbours = load(simd, noise, bin - NEIGHBOUR_BINS).max(load(simd, noise, above));
             let notch = (neighbours * WHINE_RATIO / own).min(1.0).max(MIN_GAIN);
             let (noise, heard) = ((own * notch).reduce_sum(), (load(simd, power, bin) * notch).reduce_sum());

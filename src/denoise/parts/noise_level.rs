@@ -23,7 +23,7 @@ impl NoiseLevel {
 
     pub fn reset(&mut self) {
         self.tracker.reset();
-        self.noise_power = None;
+        (self.noise_power, self.hangover) = (None, 0);
     }
 
     /// The noise's power in a frame with this `power` in its bins.

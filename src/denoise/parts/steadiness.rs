@@ -38,6 +38,8 @@ pub struct Steadiness {
     /// Counts round the blocks.
     position: u32,
     may_be_voice: bool,
+    /// Of the latest frame's power.
+    closed_share: f32,
 }
 
 impl Steadiness {
@@ -63,7 +65,8 @@ impl Steadiness {
         }
 
         let is_steady = high.simd_lt(low * MAX_RANGE) & power.simd_lt(high * MAX_BURST);
-        let weights = high.max(power) * V::from_fn(simd, |group| bands::group_bins(group) as f32);
+        let widths = V::from_fn(simd, |group| bands::group_bins(group) as f32);
+        let weights = high.max(power) * widths;
         let unsteady_share = is_steady.select(splat(simd, 0.0), weights).reduce_sum() / weights.reduce_sum();
         let (open, is_full) = (splat(simd, 1.0), blocks >= BLOCKS);
         let gates = if is_full && unsteady_share < 1.0 - MIN_STEADY_SHARE {
@@ -72,8 +75,14 @@ impl Steadiness {
             open
         };
         store(gates, &mut *self.gates, 0);
+        self.closed_share = (power * widths * (open - gates)).reduce_sum() / (power * widths).reduce_sum();
         self.may_be_voice = !is_full || unsteady_share >= MIN_VOICE_SHARE;
         [ln(high / low), ln(power / low)]
+    }
+
+    /// The share of the latest frame's power that is steady sound, and so noise.
+    pub fn closed_share(&self) -> f32 {
+        self.closed_share
     }
 
     /// Holds `gains` down in the steady bands, and returns what is left of the probability of `voice`.

@@ -97,7 +97,7 @@ impl LsfDenoise {
             EventView::StreamStart(_) => self.drain_and(name, |stream| {
                 stream.report(self);
                 gst::debug!(CAT, imp = self, "Resetting for a new stream");
-                stream.reset();
+                stream.reset(self);
             }),
             EventView::Segment(event) => self.drain_and(name, |stream| {
                 stream.segment = event.segment().clone();
@@ -108,7 +108,7 @@ impl LsfDenoise {
             EventView::Eos(_) => self.drain_and(name, |stream| stream.report(self)),
             EventView::FlushStop(_) => {
                 gst::debug!(CAT, imp = self, "Discarding the held samples for a flush");
-                self.stream.with(Stream::flush);
+                self.stream.with(|stream| stream.flush(self));
             }
             _ => (),
         }

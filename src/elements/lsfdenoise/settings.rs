@@ -33,6 +33,12 @@ pub struct Settings {
     pub voice_hangover_ns: u64,
 }
 
+impl Settings {
+    pub fn wants_levels(&self) -> bool {
+        self.post_messages || self.audio_level_meta || self.voice_detection
+    }
+}
+
 impl Default for Settings {
     fn default() -> Self {
         Self {

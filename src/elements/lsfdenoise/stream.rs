@@ -150,15 +150,16 @@ impl Stream {
     }
 
     /// Drops the held samples, and keeps the noise estimate.
-    pub fn flush(&mut self) {
+    pub fn flush(&mut self, element: &LsfDenoise) {
+        self.activity.finish(element, &element.settings());
         self.denoiser.discard();
         self.timeline.clear();
         self.unreported = Unreported::default();
     }
 
     /// Forgets all, as for a new stream.
-    pub fn reset(&mut self) {
-        self.flush();
+    pub fn reset(&mut self, element: &LsfDenoise) {
+        self.flush(element);
         self.denoiser.reset();
     }
 
@@ -166,6 +167,9 @@ impl Stream {
         let (len, settings) = (work.output_len(&*self.denoiser), element.settings());
         if !settings.post_messages {
             self.unreported = Unreported::default();
+        }
+        if !settings.wants_levels() {
+            self.activity.finish(element, &settings);
         }
         let mut hops = Hops {
             element,
@@ -253,7 +257,7 @@ impl Control for Hops<'_> {
     }
 
     fn wants_levels(&self) -> bool {
-        self.settings.post_messages || self.settings.audio_level_meta || self.settings.voice_detection
+        self.settings.wants_levels()
     }
 
     fn levels(&mut self, position: usize, levels: Levels) {

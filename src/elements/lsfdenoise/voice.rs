@@ -21,6 +21,11 @@ impl VoiceFlag {
         self.silent_for.is_some()
     }
 
+    /// How much longer the flag stays on if no voice comes.
+    pub fn time_left(&self, hangover: ClockTime) -> ClockTime {
+        self.silent_for.map_or(ClockTime::ZERO, |time| hangover.saturating_sub(time))
+    }
+
     /// Takes the `probability` of voice in a stretch of this `duration`.
     pub fn update(&mut self, probability: f32, duration: ClockTime, hangover: ClockTime) {
         self.evidence = (self.evidence + probability - NEUTRAL_PROBABILITY).clamp(0.0, NEEDED_EVIDENCE);
