@@ -1,41 +1,35 @@
-"""Random room impulse responses, labelled by measuring them."""
+"""Random room impulse responses from a statistical model, and variations on given ones."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
-from scipy import fft, signal
+import soxr
+from scipy import fft
 
-from .basics import RATE, Random, Signal, amplitude, decay, log_uniform, random_response, white
+from . import acoustics
+from .basics import RATE, Random, Signal, amplitude, convolved, decay, log_uniform, random_response, white
 
-OCTAVES_HZ = 125 * 2.0 ** np.arange(7)
 # Reverberation time that the air alone would allow, in each octave.
 AIR_T60_S = np.array([300, 150, 70, 35, 18, 6.5, 2.5])
 # What counts as no room at all.
-DRY_T60_S = 0.05
-
-_EDGES_HZ = [(100, 7800), *((hertz / 2**0.5, min(hertz * 2**0.5, 7800)) for hertz in OCTAVES_HZ)]
-_FILTERS = [signal.butter(3, edges, "bandpass", fs=RATE, output="sos") for edges in _EDGES_HZ]
+DRY_FIGURES = dict.fromkeys(acoustics.FIGURES, 0.06) | {"c50": 40.0, "drr": 28.0, "sti": 1.0}
+_LONGEST_S = 4
 
 
 @dataclass
 class Room:
     response: Signal
-    t60: Signal
-    """Fullband, then for each octave."""
 
-
-def measure_t60(response: Signal) -> Signal:
-    """Schroeder's T20 from 5 ms after the peak: from 100 Hz to 7.8 kHz, then for each octave."""
-    tail = response[np.argmax(np.abs(response)) + RATE // 200 :]
-    times = []
-    for sections in _FILTERS:
-        # The tiny constant keeps the filters away from subnormals.
-        energy = np.cumsum(signal.sosfilt(sections, tail + 1e-12)[::-1] ** 2)[::-16]
-        curve = 10 * np.log10(energy / energy[0] + 1e-20)
-        first = np.argmax(curve < -5)
-        fitted = curve[first : max(int(np.argmax(curve < -25)), first + 3)]
-        times.append(-60 / (np.polyfit(np.arange(len(fitted)), fitted, 1)[0] * RATE / 16))
-    return np.asarray(np.clip(times, DRY_T60_S, 20), np.float32)
+    @cached_property
+    def figures(self) -> dict[str, float]:
+        """Measured from the response, and no drier than no room at all."""
+        if len(self.response) == 1:
+            return DRY_FIGURES
+        return {
+            name: float((np.maximum if name.startswith("t60") else np.minimum)(value, DRY_FIGURES[name]))
+            for name, value in acoustics.figures(self.response).items()
+        }
 
 
 def _octave_times(random: Random, t60_s: float) -> Signal:
@@ -46,7 +40,24 @@ def _octave_times(random: Random, t60_s: float) -> Signal:
         + np.cumsum(random.normal(0, 0.07, 7))
         + random.normal(0, 0.07, 7) * (1 + (octaves < -1))
     )
+    # In a bare room, light walls and windows take the bass and little takes the middle.
+    if random.random() < 0.15 + 0.2 * (t60_s > 0.8):
+        shape -= random.uniform(0.1, 0.35) * np.maximum(random.uniform(-1.5, 0.5) - octaves, 0)
     return np.asarray(1 / (1 / (t60_s * np.exp(shape - shape[2:6].mean())) + random.uniform(0.3, 1.3) / AIR_T60_S))
+
+
+def _octave_bands(spectrum: Signal, length: int) -> Signal:
+    """The sound of `spectrum` in seven octaves, which add up to it."""
+    position = np.clip(np.log2(fft.rfftfreq(length, 1 / RATE) / 125 + 1e-9), 0, 6).astype(np.float32)
+    distances = abs(position - np.arange(7, dtype=np.float32)[:, None])
+    return np.asarray(fft.irfft(spectrum * np.clip(1 - 1.6 * np.maximum(distances - 0.1875, 0), 0, 1), length))
+
+
+def _direct_db(random: Random, t60_s: float) -> float:
+    """The direct sound over the rest: mostly from a near microphone, and else from anywhere in the room."""
+    if random.random() < 0.3:
+        return random.uniform(-20, 10) if t60_s > 0.6 else random.uniform(-14, 14)
+    return random.normal(9 - 3.5 * np.log(t60_s / 0.5), 4.5)
 
 
 def _reflections(random: Random, length: int, t60_s: float) -> Signal:
@@ -59,35 +70,67 @@ def _reflections(random: Random, length: int, t60_s: float) -> Signal:
     return np.asarray(train * (1 - np.exp(-seconds / log_uniform(random, 0.001, 0.03 * t60_s**0.5))))
 
 
-def random_room(random: Random, t60_s: float | None = None) -> Room:
-    """Mostly everyday rooms, with a share of everything from a booth to a cathedral."""
+def random_room(random: Random, t60_s: float | None = None, direct_db: float | None = None) -> Room:
+    """Mostly everyday rooms, with a share of everything from a booth to a cathedral. The direct sound is first."""
     if t60_s is None:
-        everyday = float(np.clip(random.lognormal(np.log(0.55), 0.6), 0.08, 4))
-        t60_s = everyday if random.random() < 0.89 else log_uniform(random, 0.05, 9)
+        everyday = float(np.clip(random.lognormal(np.log(0.62), 0.62), 0.08, 4))
+        t60_s = everyday if random.random() < 0.93 else log_uniform(random, 0.05, 9)
     times = _octave_times(random, t60_s)
-    length = fft.next_fast_len(int(RATE * min(0.08 + times.max(), 5)), real=True)
-    spectrum = fft.rfft(_reflections(random, length, t60_s))
-    hertz = fft.rfftfreq(length, 1 / RATE)
-    spectrum *= random_response(random, 2.0, random.normal(-0.7, 1.0))(hertz)
-    position = np.clip(np.log2(hertz / 125 + 1e-9), 0, 6).astype(np.float32)
+    length = fft.next_fast_len(int(RATE * min(0.13 + times.max(), _LONGEST_S + 1)), real=True)
+    colour = random_response(random, 2.0, random.normal(-0.7, 1.0))(fft.rfftfreq(length, 1 / RATE))
+    bands = _octave_bands(fft.rfft(_reflections(random, length, t60_s)) * colour, length)
 
+    direct_db = _direct_db(random, t60_s) if direct_db is None else direct_db
     # Near surfaces add a fast early slope, and coupled spaces a slow late one.
-    early = (amplitude(random.uniform(-6, 12)), random.uniform(0.1, 0.6)) if random.random() < 0.55 else (0, 1)
-    late = (amplitude(random.uniform(-30, -14)), random.uniform(1.3, 2.2)) if random.random() < 0.2 else (0, 1)
+    has_early = random.random() < (0.55 if direct_db > 0 else 0.3)
+    early = (amplitude(random.uniform(-6, 10)), random.uniform(0.1, 0.6)) if has_early else (0, 1)
+    late = (amplitude(random.uniform(-30, -14)), random.uniform(1.3, 2.2)) if random.random() < 0.15 else (0, 1)
     tail = np.zeros(length, np.float32)
-    for octave, time in enumerate(times):
-        band = fft.irfft(spectrum * np.clip(1 - 1.6 * np.maximum(abs(position - octave) - 0.1875, 0), 0, 1), length)
-        power = sum((gain * decay(length, time * ratio)) ** 2 for gain, ratio in [(1, 1), early, late])
-        tail += band * np.sqrt(power)
+    for band, time in zip(bands, times, strict=True):
+        slopes = [(gain * decay(length, time * ratio)) ** 2 for gain, ratio in [(1, 1), early, late] if gain]
+        tail += band * np.sqrt(sum(slopes))
 
-    direct_db = random.uniform(-12, 20) if random.random() < 0.25 else random.normal(9 - 4 * np.log(t60_s / 0.5), 5)
     response = tail * (amplitude(-direct_db) / np.sqrt(np.sum(tail**2)))
     # A desk or the floor, close behind the direct sound.
     for _ in range(random.integers(3)):
-        response[random.integers(8, 80)] += random.normal(0, 0.25)
+        response[random.integers(8, 80)] += random.normal(0, 0.25) * min(1, amplitude(10 - direct_db))
     response[0] = max(1, 1.05 * np.abs(response).max())
-    return Room(response, measure_t60(response))
+    return Room(response)
 
 
 def no_room() -> Room:
-    return Room(np.ones(1, np.float32), np.full(8, DRY_T60_S, np.float32))
+    return Room(np.ones(1, np.float32))
+
+
+def trimmed(response: Signal) -> Signal:
+    """From just before the direct sound to where the decay meets the noise of the measurement."""
+    response = response[max(acoustics.arrival(response) - RATE // 1000, 0) :]
+    end = acoustics.noise_floor(response**2)[1] or len(response)
+    return np.asarray(response[: min(end, _LONGEST_S * RATE)] / np.abs(response).max(), np.float32)
+
+
+def varied(random: Random, response: Signal) -> Room:
+    """A room like that of a `trimmed` response: of another size, damped otherwise, and often heard from nearer."""
+    response = soxr.resample(np.pad(response, (0, RATE // 6)), RATE, int(RATE * random.uniform(0.72, 1.08)), "LQ")
+    length = fft.next_fast_len(len(response), real=True)
+    # Each octave decays faster by this many times 60 dB a second.
+    rates = np.maximum(random.uniform(-0.2, 0.6) + np.cumsum(random.normal(0, 0.12, 7)), -0.1 * RATE / length)
+    damping = np.exp(np.outer(rates, np.arange(length) * (-6.908 / RATE)), dtype=np.float32)
+    response = np.sum(_octave_bands(fft.rfft(response, length), length) * damping, 0)
+    if random.random() < 0.55:
+        response[acoustics.arrival(response)] += np.sqrt(np.sum(response**2)) * amplitude(random.uniform(-8, 14))
+    return Room(response)
+
+
+def through_transducers(random: Random, room: Room) -> Room:
+    """As a loudspeaker and a microphone would measure it: with a bass cut and resonances, of minimum phase."""
+    size = 1024
+    hertz = np.maximum(fft.rfftfreq(size, 1 / RATE), 10)
+    gains = random_response(random, random.uniform(1, 4), random.normal(0, 0.8))(hertz).astype(float)
+    gains /= np.sqrt(1 + (log_uniform(random, 40, 220) / hertz) ** 4)
+    for _ in range(random.integers(6)):
+        offsets = np.log2(hertz / log_uniform(random, 300, 7500)) / log_uniform(random, 0.05, 0.4)
+        gains *= amplitude(random.normal(0, 5)) ** (1 / (1 + offsets**2))
+    cepstrum = fft.irfft(np.log(gains)) * np.r_[1, np.full(size // 2 - 1, 2), 1, np.zeros(size // 2 - 1)]
+    transducers = fft.irfft(np.exp(fft.rfft(cepstrum))).astype(np.float32)
+    return Room(convolved(room.response, transducers))
