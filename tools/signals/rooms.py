@@ -73,7 +73,7 @@ def _reflections(random: Random, length: int, t60_s: float) -> Signal:
 def random_room(random: Random, t60_s: float | None = None, direct_db: float | None = None) -> Room:
     """Mostly everyday rooms, with a share of everything from a booth to a cathedral. The direct sound is first."""
     if t60_s is None:
-        everyday = float(np.clip(random.lognormal(np.log(0.62), 0.62), 0.08, 4))
+        everyday = float(np.clip(random.lognormal(np.log(0.52), 0.68), 0.08, 4))
         t60_s = everyday if random.random() < 0.93 else log_uniform(random, 0.05, 9)
     times = _octave_times(random, t60_s)
     length = fft.next_fast_len(int(RATE * min(0.13 + times.max(), _LONGEST_S + 1)), real=True)
