@@ -6,8 +6,9 @@ use criterion::{Criterion, criterion_group, criterion_main};
 use gstspeechacoustics::train::denoise::*;
 use gstspeechacoustics::train::dsp::*;
 use gstspeechacoustics::train::simd::*;
-use gstspeechacoustics::train::t60::learned::features::FeatureExtractor;
+use gstspeechacoustics::train::t60::features::FeatureExtractor;
 use gstspeechacoustics::train::t60::learned::network::{DecayNetwork, EVIDENCE};
+use gstspeechacoustics::train::t60::learned::pulses::pulses;
 use gstspeechacoustics::train::t60::paper::banks::Bank;
 use gstspeechacoustics::train::t60::paper::decay::{DecayDetector, SHIFT};
 use gstspeechacoustics::train::t60::paper::front_end::FrontEnd;
@@ -98,8 +99,9 @@ fn analyzer(criterion: &mut Criterion) {
         .iter()
         .filter_map(|frame| dispatch!(Level::new(), simd => extractor.update(simd, frame).cloned()))
         .collect();
+    stage!(criterion, "T60 pulses", [()], |simd, ()| pulses(simd, &extractor));
     let (mut network, mut evidence) = (DecayNetwork::default(), [1.0; EVIDENCE]);
-    stage!(criterion, "decay network/listen", features, |simd, features| network.listen(simd, features));
+    stage!(criterion, "decay network/listen", features, |simd, features| network.listen(simd, features, features));
     stage!(criterion, "decay network/conclude", [100.0], |simd, &frames| network.conclude(simd, &evidence, frames));
     stage!(criterion, "decay network/gather", [()], |simd, ()| network.gather(simd, &mut evidence));
 

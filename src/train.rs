@@ -22,8 +22,16 @@ pub mod denoise {
 }
 
 pub mod t60 {
+    pub mod features {
+        pub use crate::t60::features::*;
+    }
+
+    pub mod listener {
+        pub use crate::t60::listener::*;
+    }
+
     pub mod learned {
-        pub use crate::t60::learned::{features, network};
+        pub use crate::t60::learned::{network, pulses};
     }
 
     pub mod paper {

@@ -3,12 +3,11 @@
 use std::ops::Range;
 use std::time::Duration;
 
+use super::features::{FRAMES_PER_SECOND, FeatureExtractor};
 use super::learned::Learned;
-use super::learned::features::{FRAMES_PER_SECOND, FeatureExtractor};
-use super::learned::network::DecayNetwork;
 use super::paper::Paper;
 use super::speech::{ENOUGH_SPEECH_S, SpeechGate};
-use super::{Audio, Config, DEFAULT_WINDOW, Error, Estimate, Method, Sample};
+use super::{Audio, Config, DEFAULT_WINDOW, Error, Estimate, Method, Reason, Sample};
 use crate::dsp::audio::check_format;
 use crate::dsp::framing::Framer;
 use crate::dsp::simd::*;
@@ -32,14 +31,13 @@ pub struct Analyzer {
     selected: Range<usize>,
     framer: Framer<f32>,
     features: Box<FeatureExtractor>,
-    /// Every method relies on it to tell speech from other sound.
-    network: Box<DecayNetwork>,
     gate: SpeechGate,
     estimator: Estimator,
     window_s: f64,
     /// Frames of speech since the last update.
     pending: u32,
-    estimate: Option<Estimate>,
+    speech: Duration,
+    outcome: Result<Estimate, Reason>,
 }
 
 impl Analyzer {
@@ -64,12 +62,12 @@ impl Analyzer {
             selected,
             framer,
             features: Box::new(features),
-            network: Box::default(),
             gate: SpeechGate::default(),
             estimator,
             window_s: DEFAULT_WINDOW.as_secs_f64(),
             pending: 0,
-            estimate: None,
+            speech: Duration::ZERO,
+            outcome: Err(Reason::NoSpeech),
         })
     }
 
@@ -86,7 +84,7 @@ impl Analyzer {
     pub fn set_format(&mut self, rate: u32, channels: usize) -> Result<(), Error> {
         let new = Self::new(Config { rate, channels, ..self.config })?;
         let old = std::mem::replace(self, new);
-        (self.window_s, self.gate, self.estimate) = (old.window_s, old.gate, old.estimate);
+        (self.window_s, self.gate, self.speech, self.outcome) = (old.window_s, old.gate, old.speech, old.outcome);
         match (&mut self.estimator, old.estimator) {
             (Estimator::Learned(new), Estimator::Learned(old)) => new.inherit(*old),
             (Estimator::Paper(new), Estimator::Paper(old)) => new.inherit(*old),
@@ -102,7 +100,20 @@ impl Analyzer {
 
     /// The latest estimate, or nothing while there is too little evidence.
     pub fn estimate(&self) -> Option<&Estimate> {
-        self.estimate.as_ref()
+        self.outcome().ok()
+    }
+
+    /// The latest estimate.
+    ///
+    /// # Errors
+    /// Says why there is none.
+    pub fn outcome(&self) -> Result<&Estimate, Reason> {
+        self.outcome.as_ref().map_err(|&reason| reason)
+    }
+
+    /// The speech that has been heard since the last reset, with the decays that follow it, whatever the window.
+    pub fn speech_duration(&self) -> Duration {
+        if self.outcome == Err(Reason::NoSpeech) { Duration::ZERO } else { self.speech }
     }
 
     /// Takes the next samples.
@@ -133,16 +144,16 @@ impl Analyzer {
     pub fn reset(&mut self) {
         self.interrupt();
         self.features.reset();
-        *self.network = DecayNetwork::default();
         self.gate = SpeechGate::default();
-        if let Estimator::Paper(paper) = &mut self.estimator {
-            paper.reset_noise();
+        match &mut self.estimator {
+            Estimator::Learned(learned) => learned.restart(),
+            Estimator::Paper(paper) => paper.restart(),
         }
         self.forget();
     }
 
     fn forget(&mut self) {
-        (self.pending, self.estimate) = (0, None);
+        (self.pending, self.speech, self.outcome) = (0, Duration::ZERO, Err(Reason::NoSpeech));
         match &mut self.estimator {
             Estimator::Learned(learned) => learned.forget(),
             Estimator::Paper(paper) => paper.forget(),
@@ -156,15 +167,18 @@ impl Analyzer {
 
     #[inline(always)]
     fn listen<S: Simd>(&mut self, simd: S) {
-        let Some(features) = self.features.update(simd, &self.framer) else {
+        if self.features.update(simd, &self.framer).is_none() {
             if let Estimator::Paper(paper) = &mut self.estimator {
                 paper.interrupt();
             }
             return;
-        };
-        let is_speech = self.gate.update(self.network.listen(simd, features));
+        }
+        let is_speech = self.gate.update(match &mut self.estimator {
+            Estimator::Learned(learned) => learned.listen(simd, &self.features),
+            Estimator::Paper(paper) => paper.listen(simd, self.features.features()),
+        });
         match &mut self.estimator {
-            Estimator::Learned(learned) if is_speech => learned.gather(simd, &self.network, features),
+            Estimator::Learned(learned) if is_speech => learned.gather(simd, &self.features),
             Estimator::Learned(_) => (),
             Estimator::Paper(paper) => paper.process(simd, &self.framer, is_speech),
         }
@@ -181,12 +195,19 @@ impl Analyzer {
         self.pending = 0;
         let hop_s = self.framer.hop() as f64 / f64::from(self.config.rate);
         let speech_s = f64::from(UPDATE_FRAMES) * hop_s;
-        let estimate = match &mut self.estimator {
-            Estimator::Learned(learned) => learned.update(simd, &self.network, speech_s, self.window_s),
-            Estimator::Paper(paper) => paper.update(speech_s, self.window_s),
+        self.speech += Duration::from_secs_f64(speech_s);
+        let is_enough = self.gate.has_heard_enough();
+        let outcome = match &mut self.estimator {
+            Estimator::Learned(learned) => learned.update(simd, speech_s, self.window_s, is_enough),
+            Estimator::Paper(paper) => paper.update(speech_s, self.window_s, is_enough),
         };
         // The estimators count in frames, which are a little short at unusual rates.
         let stretch = hop_s * f64::from(FRAMES_PER_SECOND);
-        self.estimate = estimate.filter(|_| self.gate.has_heard_enough()).map(|estimate| estimate.stretched(stretch));
+        self.outcome = outcome.map(|estimate| estimate.stretched(stretch));
+        // What passed for speech was no voice after all, and must not colour a talker who follows.
+        if is_enough && self.outcome == Err(Reason::NoSpeech) {
+            self.gate = SpeechGate::default();
+            self.forget();
+        }
     }
 }

@@ -16,7 +16,9 @@
 
 mod analyzer;
 mod estimate;
+pub(crate) mod features;
 pub(crate) mod learned;
+pub(crate) mod listener;
 mod memory;
 pub(crate) mod paper;
 mod speech;
@@ -24,7 +26,7 @@ mod speech;
 use std::time::Duration;
 
 pub use analyzer::Analyzer;
-pub use estimate::{Band, Estimate};
+pub use estimate::{Acoustics, Band, Estimate, Figure, Reason};
 
 pub use crate::dsp::audio::{Audio, Error, Sample};
 

@@ -1,6 +1,6 @@
 //! Decides which frames count as speech, so that other sound never adds up to a room.
 
-use super::learned::features::FRAMES_PER_SECOND;
+use super::features::FRAMES_PER_SECOND;
 
 /// Frames above this probability build trust, and those below it wear trust down.
 const NEUTRAL_PROBABILITY: f32 = 0.75;

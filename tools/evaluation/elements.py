@@ -58,6 +58,8 @@ def denoisers(chosen: list[str] | None) -> dict[str, str]:
 def _value(kind: str, text: str) -> Any:
     if kind == "GValueArray":
         return [float(number) for number in re.findall(r"[-\d.][-+\d.e]*", text)]
+    if kind == "string":
+        return text
     return text == "true" if kind == "boolean" else float(text)
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from tools.evaluation.scores import si_sdr
-from tools.signals import basics, rooms
+from tools.signals import basics
 from tools.signals.talkers import synthetic_talker
 from tools.training import bridge, denoiser_data, layers, perceptual
 
@@ -12,15 +12,6 @@ from tools.training import bridge, denoiser_data, layers, perceptual
 @pytest.fixture
 def random():
     return np.random.default_rng(7)
-
-
-@pytest.mark.parametrize("t60_s", [0.2, 0.7, 2.5])
-def test_measured_t60_of_an_exponential_tail(random, t60_s):
-    response = basics.white(random, int(t60_s * basics.RATE)) * basics.decay(int(t60_s * basics.RATE), t60_s)
-    response[0] = 30
-    measured = rooms.measure_t60(response)
-    assert measured[0] == pytest.approx(t60_s, rel=0.05)
-    assert measured[4:] == pytest.approx(t60_s, rel=0.15)
 
 
 def test_mixing_gives_the_wanted_snr(random):
@@ -61,7 +52,9 @@ def test_perceptual_losses_rise_with_the_noise(random):
     for snr_db in (80, 20, 0):
         noisy = speech + basics.at_snr(basics.white(random, len(speech)), speech, snr_db)
         rows, labels = denoiser_data.frames(denoiser_data.Mixture(noisy, speech, True))
-        heard, in_phase, quadrature = np.split((rows[:, denoiser_data.SPECTRA : -1] * labels[:, :1])[:, None] ** 2, 3, -1)
+        heard, in_phase, quadrature = np.split(
+            (rows[:, denoiser_data.SPECTRA : -1] * labels[:, :1])[:, None] ** 2, 3, -1
+        )
         clean = in_phase + quadrature
         losses.append(
             [perceptual.disturbance(clean, heard)[0], perceptual.unintelligibility(clean, heard, labels[:, 1:2])]

@@ -90,7 +90,9 @@ class Sources:
         self._noise_clips = Pool(random, self._noise_clip, 1500, 0.08)
         self._music = Pool(random, lambda: music(random, CLIP_LENGTH), 300, 0.1)
 
-    def _varied(self, samples: NDArray[np.number], length: int, speed: float, ripple_db: float, tilt_db: float) -> Signal:
+    def _varied(
+        self, samples: NDArray[np.number], length: int, speed: float, ripple_db: float, tilt_db: float
+    ) -> Signal:
         """An excerpt at another speed, through a random equaliser."""
         size = fft.next_fast_len(length, real=True)
         taken = excerpt(self.random, samples, fft.next_fast_len(int(size * speed), real=True))

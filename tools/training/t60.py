@@ -1,132 +1,141 @@
-"""Train the decay network of `t60analyzer method=learned`."""
+"""Train the decay network of `t60analyzer method=learned`. `t60_calibration` then sets its intervals and ships it."""
 
 import argparse
+from functools import partial
+from pathlib import Path
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 import optax
 from jax import Array
+from jax.lax import stop_gradient
 
-from tools.signals.basics import Signal
+from tools.signals.acoustics import FIGURES
 
-from . import bridge, layers, loop, t60_data
-from .layers import Network, dense, gru, relu
-from .sources import Sources
+from . import loop, t60_data, t60_network, t60_rooms
+from .bridge import t60 as rust
+from .layers import Network
+from .sources import Pool, Sources
+from .t60_data import Clip, Clips
+from .t60_network import JUDGED_FRAMES, Conclusion
 
-_RUST = bridge.t60
-OCTAVES, OCTAVE_INPUTS, LANES = _RUST.OCTAVES, _RUST.OCTAVE_INPUTS, _RUST.LANES
-CONTEXT, EMBEDDING, CELLS, CLUES = _RUST.CONTEXT, _RUST.EMBEDDING, _RUST.CELLS, _RUST.CLUES
-SUMMARY, HIDDEN, OUTPUTS = _RUST.SUMMARY, _RUST.HIDDEN, _RUST.OUTPUTS
-# The estimate is judged after every so many frames (1.2 s).
-JUDGED_FRAMES = 60
-# Short clips teach faster, and long ones teach how evidence adds up, so the odds shift during the run.
-CLIPS_AND_FRAMES = [(16, 240), (10, 480), (6, 960)]
-FIRST_ODDS, LAST_ODDS = np.array([0.85, 0.12, 0.03]), np.array([0.25, 0.5, 0.25])
-DRY_SHARE = 0.6
-
-
-def listen(network: Network, features: Array) -> tuple[Array, Array, Array]:
-    """For features shaped (time, clip, input): each octave's clues and weights, and the logit of speech."""
-    frames, clips = features.shape[:2]
-    context = dense(network["spread"], relu(dense(network["context"], features)))
-    own = dense(network["octave"], features.reshape(frames, -1, OCTAVE_INPUTS))
-    states = gru(network, "decay", relu(own + context.reshape(own.shape)), jnp.zeros((clips * OCTAVES, CELLS)))
-    speech = dense(network["speech"], relu(dense(network["detector"], states.reshape(frames, clips, -1))))[..., 0]
-    clues, weights = jnp.split(dense(network["clues"], states).reshape(frames, clips, OCTAVES, -1), 2, -1)
-    return clues, layers.sigmoid(weights - 2), speech
-
-
-def conclude(network: Network, sums: Array, weights: Array, frames: Array) -> tuple[Array, Array]:
-    """The log of T60, fullband and then for each octave, and the log of its standard deviation."""
-    log_frames = jnp.log(frames + 10.0)[..., None]
-    pooled = jnp.concatenate([sums / (weights + 1), 0.7 * (jnp.log1p(weights) - log_frames[..., None]) + 1.5], -1)
-    summaries = relu(dense(network["summary"], pooled)).reshape(*pooled.shape[:-2], -1)
-    summaries = jnp.concatenate([summaries, jnp.repeat(0.25 * (log_frames - 5), LANES, -1)], -1)
-    values = dense(network["output"], relu(dense(network["hidden"], summaries)))
-    return values[..., : 1 + OCTAVES] - 0.6, values[..., 1 + OCTAVES : 2 + 2 * OCTAVES] - 1
+MODULE = "src/t60/learned"
+DRY_TALKER_SHARE = 0.45
+TRAINING_ROOMS, VALIDATION_ROOMS = 8000, 1000
+# Talkers, other sounds, and frames. Short clips teach faster, and long ones teach how evidence adds up, so the odds
+# shift during the run.
+BATCHES = [(14, 4, 240), (8, 1, 720)]
+FIRST_ODDS, LAST_ODDS = np.array([0.95, 0.05]), np.array([0.5, 0.5])
+# Mixing a clip costs as much as learning from it, so this share is new, and the rest has been heard before.
+RENEWAL = 0.4
+POOL_FRAMES = 1_000_000
+IMPORTANCE = np.array([{"t60": 3, "t60_mid": 1, "c50": 2, "drr": 2, "sti": 2}.get(name, 0.8) for name in FIGURES])
+# A run that goes on from trained weights takes smaller steps, to keep what they hold.
+RESTART_RATE_SHARE = 0.6
+# The share of the truth that lies beyond each end of an interval.
+TAIL = 0.05
+# The analyzer gives no estimate before this much speech.
+ENOUGH_FRAMES = 100
 
 
-def estimates(network: Network, features: Array, labels: Array) -> tuple[Array, Array, Array, Array]:
-    """At each judged frame: both results of `conclude`, and the frames of speech. Then the logits."""
-    clues, weights, speech = listen(network, features)
-    is_speech = (speech > 0) & (labels >= 0)
-    weights = weights * is_speech[..., None, None]
+def clips(corpus: Path, random: np.random.Generator, validation: bool) -> Clips:
+    bank = t60_rooms.bank(corpus, validation, VALIDATION_ROOMS if validation else TRAINING_ROOMS, loop.ROOT / "out")
+    return Clips(Sources(corpus, random, validation, DRY_TALKER_SHARE), bank)
 
-    def so_far(values: Array) -> Array:
-        return jnp.cumsum(values.reshape(-1, JUDGED_FRAMES, *values.shape[1:]).sum(1), 0)
 
-    heard = so_far(is_speech)
-    return *conclude(network, so_far(clues * weights), so_far(weights), heard), heard, speech
+def conclusions(network: Network, batch: Clip, threshold: Array | float = 0) -> tuple[Conclusion, Array, Array]:
+    """At each judged frame: the conclusion from frames above `threshold`, and their number. Then the logits."""
+    clues, speech = t60_network.listen(network, jnp.asarray(batch.inputs, jnp.float32))
+    counts = ((speech > threshold) & (batch.speech >= 0)).astype(jnp.float32)
+    return *t60_network.conclude(network, clues, counts, JUDGED_FRAMES), speech
+
+
+def _figure_loss(conclusion: Conclusion, truth: Array) -> Array:
+    value, down, up, _ = conclusion
+    fixed, deviation = stop_gradient(value), stop_gradient(down + up) / 3.3
+    is_time = np.arange(rust.FIGURES) < rust.TIMES
+    # Times miss in seconds, which leads to their mean. The mean of their logs would read low in noise.
+    miss = jnp.where(is_time, jnp.exp(value - fixed) - jnp.exp(truth - fixed), value - truth)
+    # Wild misses pull no harder than ordinary ones, so that dry sound is not dragged up by the rooms that it may hide.
+    distance = optax.huber_loss(miss, delta=jnp.minimum(1.7 * deviation, 0.5)) / deviation
+    seconds = jnp.clip(jnp.exp(fixed + np.array(rust.CENTRES)), 0.3, 1.6)
+    # Pinball losses make each end of the interval a quantile.
+    low, high = fixed - down - truth, truth - fixed - up
+    ends = (jnp.maximum(low, 0) - TAIL * low + jnp.maximum(high, 0) - TAIL * high) / deviation
+    return distance * jnp.where(is_time, seconds**0.8, 0.6) + 0.2 * ends
 
 
 class Estimator:
     def __init__(self, options: argparse.Namespace) -> None:
-        random = loop.new_random(options)
-        self.features = _RUST.VERSION
-        self.network = {
-            "context": layers.new_dense(random, OCTAVES * OCTAVE_INPUTS, CONTEXT),
-            "spread": layers.new_dense(random, CONTEXT, OCTAVES * EMBEDDING, 0.5),
-            "octave": layers.new_dense(random, OCTAVE_INPUTS, EMBEDDING, 1.4),
-            **layers.new_gru(random, "decay", EMBEDDING, CELLS),
-            "clues": layers.new_dense(random, CELLS, 2 * CLUES, 2),
-            "detector": layers.new_dense(random, OCTAVES * CELLS, CONTEXT),
-            "speech": layers.new_dense(random, CONTEXT, OUTPUTS),
-            "summary": layers.new_dense(random, 2 * CLUES, SUMMARY, 1.4),
-            "hidden": layers.new_dense(random, OCTAVES * SUMMARY + LANES, HIDDEN, 1.4),
-            "output": layers.new_dense(random, HIDDEN, OUTPUTS, 0.2),
-        }
-        self._sources = Sources(options.corpus, random, False, DRY_SHARE)
-        held_out = Sources(options.corpus, np.random.default_rng(0), True, DRY_SHARE)
-        self._validation = [t60_data.batch(held_out, 20, 600) for _ in range(25)]
+        self._random = random = loop.new_random(options)
+        self.features = rust.VERSION
+        self.network = t60_network.untrained(random)
+        if options.start:
+            self.network = t60_network.started_from(options.start, self.network)
+        mixer = clips(options.corpus, random, False)
+        self._pools = [
+            [
+                Pool(random, partial(make, frames), POOL_FRAMES // frames * count // (talkers + others), RENEWAL)
+                for make, count in [(mixer.talk, talkers), (mixer.voiceless, others)]
+            ]
+            for talkers, others, frames in BATCHES
+        ]
+        held_out = clips(options.corpus, np.random.default_rng(0), True)
+        self._validation = [
+            t60_data.stacked(
+                [*(held_out.talk(600, plain=True) for _ in range(12)), *map(held_out.voiceless, [600] * 4)]
+            )
+            for _ in range(35)
+        ]
+        self._judge = jax.jit(lambda network, batch: conclusions(network, batch)[:2])
 
-    def batch(self, progress: float, feedback: None) -> tuple[Signal, Signal, Signal]:
-        clips, frames = self._sources.random.choice(
-            CLIPS_AND_FRAMES, p=FIRST_ODDS + progress * (LAST_ODDS - FIRST_ODDS)
-        )
-        return t60_data.batch(self._sources, clips, frames)
+    def batch(self, progress: float, feedback: None) -> tuple[Clip, np.ndarray]:
+        kind = self._random.choice(len(BATCHES), p=FIRST_ODDS + progress * (LAST_ODDS - FIRST_ODDS))
+        drawn = [
+            pool.draw() for pool, count in zip(self._pools[kind], BATCHES[kind], strict=False) for _ in range(count)
+        ]
+        # Letting doubtful frames count now and then gives the verdict on a voice more false alarms to learn from.
+        return t60_data.stacked(drawn), np.where(self._random.random(len(drawn)) < 0.35, -2.5, 0).astype(np.float32)
 
-    def loss(self, network: Network, batch: tuple[Array, Array, Array]) -> tuple[Array, None]:
-        features, labels, t60 = batch
-        mean, log_spread, heard, speech = estimates(network, features, labels)
-        misses = (mean - jnp.log(t60 + 1e-9)) * jnp.exp(-log_spread)
-        # A Gaussian's likelihood, with tails that forgive a talker's own room.
-        surprise = optax.huber_loss(misses, delta=2.0) + log_spread
-        # Weighting by the spread keeps hard clips from being given up, and long rooms cost more seconds.
-        weights = jax.lax.stop_gradient(jnp.exp(0.7 * (log_spread + 1.5))) * jnp.minimum(t60, 1.5) ** 0.5
-        weights *= (
-            jnp.array([3.0] + [1.0] * OCTAVES) * (heard[..., None] > 30) * jnp.sqrt(heard / len(features))[..., None]
-        )
-        detection = optax.sigmoid_binary_cross_entropy(speech, labels > 0) * (labels >= 0)
+    def loss(self, network: Network, batch: tuple[Clip, Array]) -> tuple[Array, None]:
+        clip = batch[0]
+        conclusion, heard, speech = conclusions(network, *batch)
+        is_known, is_voice = jnp.isfinite(clip.figures), jnp.isfinite(clip.figures[:, -1])
+        weights = is_known * IMPORTANCE * ((heard > 30) * jnp.sqrt(heard / len(speech)))[..., None]
+        figures = jnp.mean(_figure_loss(conclusion, jnp.nan_to_num(clip.figures)) * weights)
         # A false alarm in a clip without speech is what makes up a room.
-        return jnp.mean(surprise * weights) + 0.7 * jnp.mean(detection * jnp.where(t60[:, 0] > 0, 1, 2)), None
+        stakes = jnp.where(is_voice, 1, 2)
+        frames = optax.sigmoid_binary_cross_entropy(speech, clip.speech > 0) * (clip.speech >= 0)
+        verdicts = optax.sigmoid_binary_cross_entropy(conclusion.voice, is_voice[None]) * (heard >= 10)
+        return 2 * figures + 0.35 * jnp.mean(frames * stakes) + 0.2 * jnp.mean(verdicts * stakes), None
 
     def validate(self, network: Network) -> dict[str, float]:
-        run = jax.jit(lambda features, labels: [part[-1] for part in estimates(network, features, labels)[:3]])
-        results = [(*run(features, labels), t60) for features, labels, t60 in self._validation]
-        mean, log_spread, heard, t60 = (np.concatenate(part) for part in zip(*results, strict=True))
-        is_room = (t60[:, 0] > 0.1) & (t60[:, 0] < 3)
-        has_top = is_room & (t60[:, 6] > 0)
-        errors = (mean - np.log(t60 + 1e-9))[is_room]
+        results = [self._judge(network, batch) for batch in self._validation]
+        (value, down, up, voice), heard = jax.tree.map(lambda *parts: np.concatenate(parts, 1), *results)
+        truth = np.concatenate([batch.figures for batch in self._validation])
+        is_voice, is_valid = np.isfinite(truth[:, 0]), (heard >= ENOUGH_FRAMES) & (voice > 3)
+        misses = (value[-1] - truth)[is_voice]
+        guessed, true = (np.exp(logs[is_voice, 0] + rust.CENTRES[0]) for logs in (value[-1], truth))
+        errors = dict(zip(FIGURES, abs(misses.T) * np.array(rust.SCALES)[:, None], strict=True))
         return {
-            "MSE": float(np.mean((np.exp(mean[is_room, 0]) - t60[is_room, 0]) ** 2)),
-            "median error": float(np.median(abs(errors[:, 0]))),
-            "octave error": float(np.median(abs(errors[:, 2:6]))),
-            "tilt": float(
-                np.corrcoef((mean[:, 2] - mean[:, 6])[has_top], np.log(t60[has_top, 2] / t60[has_top, 6]))[0, 1]
-            ),
-            "coverage": float(np.mean(abs(errors[:, 0]) < 1.645 * np.exp(log_spread[is_room, 0]))),
-            "missed": float(np.mean(heard[is_room] < 100)),
-            "false": float(np.mean(heard[t60[:, 0] == 0] >= 100)),
-            "score": -float(np.sqrt(np.mean(errors[:, 0] ** 2))),
+            "MSE": float(np.mean((guessed - true)[true < 2] ** 2)),
+            "median error": float(np.median(errors["t60"])),
+            "octave error": float(np.nanmedian(abs(misses[:, 2:7]))),
+            **{name: float(errors[name].mean()) for name in ["c50", "drr", "sti"]},
+            "coverage": float(np.mean(((misses < down[-1, is_voice]) & (-misses < up[-1, is_voice]))[:, 0])),
+            "missed": float(np.mean(~is_valid[-1, is_voice])),
+            "false": float(np.mean(is_valid.any(0)[~is_voice])),
         }
 
     def probe(self, network: Network) -> Array:
-        clues, weights, speech = listen(network, layers.probe(20, 1, OCTAVES * OCTAVE_INPUTS))
-        mean, log_spread = conclude(network, (clues * weights).sum(0)[0], weights.sum(0)[0], jnp.array(20))
-        return jnp.concatenate([mean, log_spread, jax.nn.sigmoid(speech[-1])])
+        return t60_network.probe(network)
 
 
 if __name__ == "__main__":
-    options = loop.parser(__doc__, "t60", 39_000, "src/t60/learned").parse_args()
+    parser = loop.parser(__doc__, "t60", 26_000, MODULE)
+    parser.add_argument("--start", type=Path, help="a weights file to go on from, which may be of a smaller network")
+    options = parser.parse_args()
+    if options.start:
+        loop.PEAK_RATE *= RESTART_RATE_SHARE
     loop.train(Estimator(options), options)

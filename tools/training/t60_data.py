@@ -1,59 +1,148 @@
-"""Clips for the T60 estimator: speech in a known room, and sounds that must give no estimate."""
+"""Clips for the decay network: speech in a known room, and sounds that must give no estimate."""
+
+from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
-from tools.signals import basics, microphone, noises, rooms, tones
+from tools.signals import acoustics, basics, microphone, noises, processing, rooms, tones
 from tools.signals.basics import RATE, Signal
+from tools.signals.rooms import Room
 
 from . import bridge
-from .sources import Sources
+from .sources import Pool, Sources
 
 # Speech counts as going on for this many frames after its last sound, so that its decay is kept.
 HANGOVER_FRAMES = 40
-NO_SPEECH_SHARE = 0.15
+DRY_SHARE = 0.05
+# With a microphone at the mouth, and with a gate, a compressor or a denoiser in the way.
+CLOSE_SHARE = 0.02
+PROCESSED_SHARE = 0.07
+_CROWD_LENGTH = 15 * RATE
 
 
-def _no_speech(sources: Sources, length: int) -> Signal:
-    random = sources.random
-    kinds = ["noise", "babble", "switched", "beeps", "singing", "music"]
-    kind = random.choice(kinds, p=[0.27, 0.18, 0.13, 0.12, 0.05, 0.25])
-    if kind == "babble":
-        return sources.babble(length)
-    if kind == "noise":
-        return sources.noise(length)
-    if kind == "switched":
-        return noises.switched(random, sources.noise(length))
-    if kind == "singing":
-        return tones.singing(random, length)
-    return noises.beeps(random, length) if kind == "beeps" else sources.music(length)
+class Clip(NamedTuple):
+    inputs: Signal
+    speech: Signal
+    """For each frame: 1 or 0, or -1 for one that only makes up for a mute."""
+    figures: Signal
+    """On the network's scale, and NaN where the clip cannot show them."""
 
 
-def clip(sources: Sources, frames: int) -> tuple[Signal, Signal, Signal]:
-    """Features and a speech label for each frame, and the T60s, which are 0 where there is no evidence."""
-    random = sources.random
-    length = (frames + 1) * bridge.t60.HOP
-    has_speech = random.random() > NO_SPEECH_SHARE
-    room = rooms.no_room() if random.random() < (0.02 if has_speech else 0.5) else sources.rooms.draw()
-    dry = sources.speech(length, 0.08) if has_speech else _no_speech(sources, length)
-    if has_speech and random.random() < 0.03:
-        dry = dry + np.roll(basics.at_snr(sources.speech(length, 0.5), dry, random.uniform(0, 15)), length // 2)
-    wet = basics.convolved(dry, room.response)
-    is_quiet = random.random() < (0.17 if has_speech else 0.7)
-    snr_db = random.uniform(22, 60) if is_quiet else random.uniform(-6, 22)
-    noisy = wet + basics.at_snr(sources.noise(length), wet, snr_db)
-    (noisy,), high_hz = microphone.degraded(random, noisy[None], 0.14)
-
-    rows = bridge.rows(bridge.t60, noisy)
-    powers = basics.frame_powers(dry, bridge.t60.HOP)
-    is_active = has_speech & (powers > basics.active_power(dry) * 0.02)
-    is_speech = np.convolve(is_active, np.ones(HANGOVER_FRAMES))[rows[:, -1].astype(int)] > 0
-    missing = frames - len(rows)
-    # Frames lost to mutes are made up at the end, with a label of -1.
-    labels = np.pad(is_speech.astype(np.float32), (0, missing), constant_values=-1)
-    has_evidence = has_speech & (np.r_[0, rooms.OCTAVES_HZ * 0.85] < min(high_hz, RATE / 2))
-    return np.pad(rows[:, :-1], ((0, missing), (0, 0))), labels, room.t60 * has_evidence
+def scaled(figures: dict[str, float]) -> Signal:
+    """The figures of a room, on the network's scale."""
+    values = np.array([figures[name] for name in acoustics.FIGURES])
+    values[: bridge.t60.TIMES] = np.log(values[: bridge.t60.TIMES])
+    return np.asarray((values - bridge.t60.CENTRES) / bridge.t60.SCALES, np.float32)
 
 
-def batch(sources: Sources, clips: int, frames: int) -> tuple[Signal, Signal, Signal]:
-    features, labels, t60 = zip(*(clip(sources, frames) for _ in range(clips)), strict=True)
-    return np.stack(features, 1), np.stack(labels, 1), np.stack(t60)
+class Clips:
+    """Mixes clips from `sources` and a `bank` of rooms."""
+
+    def __init__(self, sources: Sources, bank: list[Room]) -> None:
+        self._sources, self._random, self._bank = sources, sources.random, bank
+        self._close = Pool(self._random, self._close_room, 300, 0.3)
+        self._crowds = Pool(self._random, self._crowd, 400, 0.1)
+
+    def _room(self) -> Room:
+        return self._bank[self._random.integers(len(self._bank))]
+
+    def _close_room(self) -> Room:
+        return rooms.random_room(self._random, direct_db=self._random.uniform(18, 34))
+
+    def _crowd(self) -> Signal:
+        """Babble in a room of its own, whose decays must not be taken for the talker's."""
+        return basics.normalized(basics.convolved(self._sources.babble(_CROWD_LENGTH), self._room().response))
+
+    def _noise(self, length: int) -> Signal:
+        sources, random, kind = self._sources, self._random, self._random.random()
+        noise = basics.normalized(sources.noise(length))
+        if kind > 0.23:
+            return noise
+        if kind < 0.15:
+            other = basics.excerpt(random, self._crowds.draw(), length)
+        else:
+            other = sources.now_and_then("event", length, 1.5) if kind < 0.21 else sources.recorded("music", length)
+        return basics.normalized(other) + noise * basics.amplitude(random.uniform(-25, 0))
+
+    def _clip(self, sound: Signal, is_active: Signal, figures: dict[str, float] | None) -> Clip:
+        (sound,), high_hz = microphone.degraded(self._random, sound[None], 0.12)
+        rows = bridge.rows(bridge.t60, sound)
+        missing = len(is_active) - 1 - len(rows)
+        is_speech = np.convolve(is_active, np.ones(HANGOVER_FRAMES))[rows[:, -1].astype(int)] > 0
+        lost = {f"t60_{hertz}": np.nan for hertz in acoustics.OCTAVES_HZ if 0.85 * hertz > high_hz}
+        return Clip(
+            np.pad(rows[:, :-1].astype(np.float16), ((0, missing), (0, 0))),
+            np.pad(is_speech.astype(np.float32), (0, missing), constant_values=-1),
+            scaled(figures | lost if figures else dict.fromkeys(acoustics.FIGURES, np.nan)),
+        )
+
+    def talk(self, frames: int, plain: bool = False) -> Clip:
+        """Speech in a room, in noise. Unless it is `plain`, the room may be absent or hidden."""
+        sources, random, length = self._sources, self._random, (frames + 1) * bridge.t60.HOP
+        dry = sources.speech(length, 0.08)
+        if random.random() < 0.03:
+            dry = dry + np.roll(basics.at_snr(sources.speech(length, 0.5), dry, random.uniform(0, 15)), length // 2)
+        shares = [DRY_SHARE, CLOSE_SHARE, PROCESSED_SHARE]
+        kind = "plain" if plain else random.choice(["dry", "close", "processed", "plain"], p=[*shares, 1 - sum(shares)])
+        room = rooms.no_room() if kind == "dry" else self._close.draw() if kind == "close" else self._room()
+        wet = basics.convolved(dry, room.response)
+        is_quiet = random.random() < (0.16 if kind == "plain" else 0.4)
+        snr_db = random.uniform(22, 60) if is_quiet else random.uniform(-5 if kind == "plain" else 4, 22)
+        sound = wet + basics.at_snr(self._noise(length), wet, snr_db)
+        if kind == "processed":
+            sound = self._processed(sound, dry, room)
+        is_active = basics.frame_powers(dry, bridge.t60.HOP) > basics.active_power(dry) * 0.02
+        return self._clip(sound, is_active, room.figures)
+
+    def _processed(self, sound: Signal, dry: Signal, room: Room) -> Signal:
+        random, kind = self._random, self._random.random()
+        if kind < 0.45:
+            return processing.gated(random, sound)
+        if kind < 0.65:
+            return processing.compressed(random, sound)
+        # Denoisers take more or less of the room with the noise.
+        kept = room.response * basics.decay(len(room.response), basics.log_uniform(random, 0.2, 10))
+        return processing.denoised(random, sound, basics.convolved(dry, kept))
+
+    def _syllables(self, length: int) -> Signal:
+        """Another sound in the rhythm of speech."""
+        sources, hop = self._sources, bridge.t60.HOP
+        sound = sources.recorded(str(self._random.choice(["event", "music"])), length)
+        envelope = basics.frame_powers(sources.speech(length, 0.1), hop) ** self._random.uniform(0.25, 0.5)
+        return np.asarray(sound * np.interp(np.arange(length) / hop, np.arange(len(envelope)), envelope), np.float32)
+
+    def _calls(self, length: int) -> Signal:
+        """An animal or a machine, of another size than any in the corpus."""
+        speed = basics.log_uniform(self._random, 0.45, 2)
+        sound = self._sources.recorded("event", int(length * speed) // 1000 * 1000)
+        return basics.filtered(sound, basics.random_response(self._random, 2, 0), length)
+
+    def voiceless(self, frames: int) -> Clip:
+        """Sound with no talker in it. A crowd has none."""
+        sources, random, length = self._sources, self._random, (frames + 1) * bridge.t60.HOP
+        makers: list[tuple[Callable[[int], Signal], float]] = [
+            (lambda length: sources.recorded("event", length), 0.2),
+            (self._calls, 0.13),
+            (lambda length: sources.now_and_then("event", length, 0.3), 0.07),
+            (self._syllables, 0.04),
+            (sources.noise, 0.17),
+            (lambda length: basics.excerpt(random, self._crowds.draw(), length), 0.08),
+            (lambda length: noises.switched(random, sources.noise(length)), 0.05),
+            (lambda length: noises.beeps(random, length), 0.04),
+            (lambda length: noises.siren(random, length), 0.01),
+            (lambda length: tones.singing(random, length), 0.02),
+            (sources.music, 0.12),
+            (lambda length: sources.recorded("music", length), 0.07),
+        ]
+        sound = makers[random.choice(len(makers), p=[share for _, share in makers])][0](length)
+        if random.random() < 0.4:
+            sound = basics.convolved(sound, self._room().response)
+        snr_db = random.uniform(22, 70) if random.random() < 0.65 else random.uniform(-3, 22)
+        return self._clip(sound + basics.at_snr(sources.noise(length), sound, snr_db), np.zeros(frames + 1), None)
+
+
+def stacked(clips: list[Clip]) -> Clip:
+    """With time first, and then the clip."""
+    inputs, speech, figures = zip(*clips, strict=True)
+    return Clip(np.stack(inputs, 1), np.stack(speech, 1), np.stack(figures))

@@ -17,7 +17,7 @@ use crate::dsp::audio::RATES_HZ;
 use crate::elements::buffers::{CAPS, ForFormat, Mapped, duration, for_format};
 use crate::elements::messages::{self, Span};
 use crate::elements::{AUTHORS, Streaming, checked, flow, lock};
-use crate::t60::{Analyzer, Estimate, Sample};
+use crate::t60::{Analyzer, Sample};
 
 /// What other threads see and set.
 #[derive(Default)]
@@ -112,18 +112,17 @@ impl T60Analyzer {
     }
 
     fn report(&self, stream: &mut Stream, settings: Settings, is_final: bool) {
-        let estimate = stream.analyzer.estimate();
-        self.post(&mut stream.span, stream.info.rate(), estimate, settings, is_final);
-        let t60_s = estimate.map_or(0.0, |estimate| estimate.t60_s);
+        self.post(&mut stream.span, stream.info.rate(), Some(&stream.analyzer), settings, is_final);
+        let t60_s = stream.analyzer.estimate().map_or(0.0, |estimate| estimate.t60_s);
         if std::mem::replace(&mut stream.notified_s, t60_s) != t60_s {
             self.obj().notify("t60");
         }
     }
 
-    fn post(&self, span: &mut Span, rate: u32, estimate: Option<&Estimate>, settings: Settings, is_final: bool) {
+    fn post(&self, span: &mut Span, rate: u32, analyzer: Option<&Analyzer>, settings: Settings, is_final: bool) {
         let fields = span.finish("t60", settings.interval_ns, rate);
         if settings.post_messages {
-            messages::post(&*self.obj(), describe(fields, estimate, settings.subbands, is_final));
+            messages::post(&*self.obj(), describe(fields, analyzer, settings.subbands, is_final));
         }
     }
 

@@ -1,135 +1,170 @@
-//! The decay network. `tools/training/t60.py` is its twin, and writes `weights.safetensors`.
+//! The decay network. `tools/training/t60_network.py` is its twin.
 //!
-//! One GRU, shared by the octaves, listens to each in turn and gives weighted clues. Their running
+//! One GRU follows each octave, and another the whole sound. Each gives weighted clues. Their running
 //! sums are all that the second half of the network needs, which makes the estimator a streaming one.
 
 use once_cell::sync::Lazy;
 
-use super::features::{self, Features, INPUTS, OCTAVE_INPUTS, OCTAVES};
+use super::pulses::VERSION;
 use crate::dsp::layers::{Dense, Gru, relu};
 use crate::dsp::simd::*;
 use crate::dsp::weights::Weights;
+use crate::t60::estimate::Figure;
+use crate::t60::features::{self, Features, OCTAVE_INPUTS, OCTAVES};
+use crate::t60::listener::{CELLS, CONTEXT, Listener, OctaveStates};
 
-pub const CONTEXT: usize = 32;
-pub const EMBEDDING: usize = 32;
-pub const CELLS: usize = 64;
+/// The features, then the pulses.
+pub const INPUTS: usize = 2 * features::INPUTS;
 pub const CLUES: usize = 32;
 pub const SUMMARY: usize = 32;
-pub const HIDDEN: usize = 128;
-pub const OUTPUTS: usize = 32;
-/// For each octave: its weighted clues, then their weights.
-pub const EVIDENCE: usize = OCTAVES * 2 * CLUES;
+pub const HIDDEN: usize = 192;
+/// For each octave and then the whole: its weighted clues, then their weights.
+pub const EVIDENCE: usize = (OCTAVES + 1) * 2 * CLUES;
+
+/// The logs of T60 (fullband, each octave and the middle), then C50, the DRR and the STI.
+pub const FIGURES: usize = TIMES + 3;
+pub const TIMES: usize = OCTAVES + 2;
+/// A figure is its centre plus its scale times an output.
+pub const CENTRES: [f32; FIGURES] = [-0.6, -0.6, -0.6, -0.6, -0.6, -0.6, -0.6, -0.6, -0.6, 8.0, 0.0, 0.8];
+pub const SCALES: [f32; FIGURES] = [1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 12.0, 14.0, 0.2];
+/// A vector each for the figures, the logs of their intervals' reach down and up, and the logit of a voice.
+pub const OUTPUTS: usize = 4 * LANES;
 
 struct Layers {
-    context: Dense<INPUTS, CONTEXT>,
-    spread: Dense<CONTEXT, { OCTAVES * EMBEDDING }>,
-    octave: Dense<OCTAVE_INPUTS, EMBEDDING>,
-    decay: Gru<EMBEDDING, CELLS, { 3 * CELLS }>,
+    listener: Listener<{ 2 * OCTAVE_INPUTS }, INPUTS>,
+    whole: Gru<{ 2 * CONTEXT }, CELLS, { 3 * CELLS }>,
+    speech: Dense<{ CONTEXT + CELLS }, { 2 * LANES }>,
     clues: Dense<CELLS, { 2 * CLUES }>,
-    detector: Dense<{ OCTAVES * CELLS }, CONTEXT>,
-    speech: Dense<CONTEXT, OUTPUTS>,
+    /// Added to every octave's clues, so that what the whole sound shows can weight them.
+    steer: Dense<CELLS, { 2 * CLUES }>,
+    whole_clues: Dense<CELLS, { 2 * CLUES }>,
     summary: Dense<{ 2 * CLUES }, SUMMARY>,
-    hidden: Dense<{ OCTAVES * SUMMARY + LANES }, HIDDEN>,
-    output: Dense<HIDDEN, OUTPUTS>,
+    hidden: Dense<{ OCTAVES * SUMMARY + LANES + 2 * CLUES }, HIDDEN>,
+    deeper: Dense<HIDDEN, HIDDEN>,
+    output: Dense<{ 2 * HIDDEN }, OUTPUTS>,
 }
 
 fn weights() -> Weights<'static> {
-    Weights::new(include_bytes!("weights.safetensors"), features::VERSION)
+    Weights::new(include_bytes!("weights.safetensors"), VERSION)
 }
 
 static LAYERS: Lazy<Layers> = Lazy::new(|| {
     let weights = weights();
     Layers {
-        context: weights.dense("context"),
-        spread: weights.dense("spread"),
-        octave: weights.dense("octave"),
-        decay: weights.gru("decay"),
-        clues: weights.dense("clues"),
-        detector: weights.dense("detector"),
+        listener: Listener::new(&weights),
+        whole: weights.gru("whole"),
         speech: weights.dense("speech"),
+        clues: weights.dense("clues"),
+        steer: weights.dense("steer"),
+        whole_clues: weights.dense("whole_clues"),
         summary: weights.dense("summary"),
         hidden: weights.dense("hidden"),
+        deeper: weights.dense("deeper"),
         output: weights.dense("output"),
     }
 });
 
-/// A normal distribution for the natural log of T60 in seconds.
-#[derive(Clone, Copy, Debug)]
-pub struct Belief {
-    pub mean: f32,
-    pub deviation: f32,
-}
-
-impl Belief {
-    /// The T60 that lies this many standard `deviations` above the median.
-    pub fn seconds(&self, deviations: f32) -> f32 {
-        (self.mean + deviations * self.deviation).exp()
-    }
-
-    /// The mean T60. The median would read low in noise, which hides the end of a long decay.
-    pub fn expected_s(&self) -> f32 {
-        self.seconds(self.deviation / 2.0)
-    }
+/// What the evidence says.
+pub struct Conclusion {
+    /// In the order and the units of [`FIGURES`].
+    pub figures: [Figure; FIGURES],
+    /// The probability that the evidence came from a human voice.
+    pub voice: f32,
 }
 
 pub struct DecayNetwork {
     layers: &'static Layers,
-    state: Aligned<{ OCTAVES * CELLS }>,
+    octaves: OctaveStates,
+    whole: Aligned<CELLS>,
 }
 
 impl Default for DecayNetwork {
     fn default() -> Self {
-        Self { layers: &LAYERS, state: Aligned::default() }
+        Self { layers: &LAYERS, octaves: OctaveStates::default(), whole: Aligned::default() }
     }
 }
 
 impl DecayNetwork {
     /// Takes the next frame, and returns the probability that speech or its decay is going on.
     #[simd]
-    pub fn listen<S: Simd>(&mut self, simd: S, features: &Features) -> f32 {
+    pub fn listen<S: Simd>(&mut self, simd: S, features: &Features, pulses: &Features) -> f32 {
         let layers = self.layers;
-        let context = layers.spread.forward(simd, &relu(simd, layers.context.forward(simd, features)));
-        let octaves = features.as_chunks().0.iter().zip(self.state.as_chunks_mut().0);
-        for ((features, state), context) in octaves.zip(context.as_chunks::<EMBEDDING>().0) {
-            let mut input = layers.octave.forward(simd, features);
-            input.iter_mut().zip(context).for_each(|(input, context)| *input += context);
-            layers.decay.step(simd, &relu(simd, input), state);
-        }
-        let speech = layers.speech.forward(simd, &relu(simd, layers.detector.forward(simd, &self.state)));
+        let heard = layers.listener.step(simd, &joined([&**features, &**pulses]), &mut self.octaves);
+        layers.whole.step(simd, &joined([&*heard.detected, &*heard.context]), &mut self.whole);
+        let speech = layers.speech.forward(simd, &joined([&*heard.detected, &*self.whole]));
         sigmoid(load(simd, &*speech, 0))[0]
     }
 
     /// Adds the latest frame's clues to `evidence`.
     #[simd]
     pub fn gather<S: Simd>(&self, simd: S, evidence: &mut [f32; EVIDENCE]) {
-        for (state, evidence) in self.state.as_chunks().0.iter().zip(evidence.as_chunks_mut::<{ 2 * CLUES }>().0) {
-            let clues = self.layers.clues.forward(simd, state);
-            for at in vectors(CLUES) {
-                let weight = sigmoid(load(simd, &*clues, CLUES + at) - 2.0);
-                store(load(simd, &*clues, at).mul_add(weight, load(simd, evidence, at)), evidence, at);
-                store(load(simd, evidence, CLUES + at) + weight, evidence, CLUES + at);
-            }
+        let [octaves @ .., whole] = evidence.as_chunks_mut().0 else { unreachable!() };
+        let steer = self.layers.steer.forward(simd, &self.whole);
+        for (state, evidence) in self.octaves.as_chunks().0.iter().zip(octaves) {
+            let mut clues = self.layers.clues.forward(simd, state);
+            clues.iter_mut().zip(&*steer).for_each(|(clue, steer)| *clue += steer);
+            add_clues(simd, &clues, evidence);
         }
+        add_clues(simd, &self.layers.whole_clues.forward(simd, &self.whole), whole);
     }
 
-    /// What the `evidence` of this many `frames` says of the full band, and then of each octave.
+    /// What the `evidence` of this many `frames` says.
     #[simd]
-    pub fn conclude<S: Simd>(&self, simd: S, evidence: &[f32; EVIDENCE], frames: f32) -> [Belief; 1 + OCTAVES] {
-        // The octaves' summaries, and then the amount of evidence.
-        let log_frames = (frames + 10.0).ln();
-        let mut summaries = Aligned([0.25 * (log_frames - 5.0); _]);
-        for (evidence, summary) in evidence.as_chunks::<{ 2 * CLUES }>().0.iter().zip(summaries.as_chunks_mut().0) {
-            let mut pooled = Aligned::default();
-            for at in vectors(CLUES) {
-                let weight = load(simd, evidence, CLUES + at) + 1.0;
-                store(load(simd, evidence, at) / weight, &mut *pooled, at);
-                store((ln(weight) - log_frames).mul_add(0.7, 1.5), &mut *pooled, CLUES + at);
-            }
-            *summary = relu(simd, self.layers.summary.forward(simd, &pooled)).0;
+    pub fn conclude<S: Simd>(&self, simd: S, evidence: &[f32; EVIDENCE], frames: f32) -> Conclusion {
+        let (layers, log_frames) = (self.layers, (frames + 10.0).ln());
+        let [octaves @ .., whole] = evidence.as_chunks().0 else { unreachable!() };
+        let mut summaries = Aligned::<{ OCTAVES * SUMMARY }>::default();
+        for (evidence, summary) in octaves.iter().zip(summaries.as_chunks_mut().0) {
+            *summary = relu(simd, layers.summary.forward(simd, &pooled(simd, evidence, log_frames))).0;
         }
-        let outputs = self.layers.output.forward(simd, &relu(simd, self.layers.hidden.forward(simd, &summaries)));
-        std::array::from_fn(|n| Belief { mean: outputs[n] - 0.6, deviation: (outputs[1 + OCTAVES + n] - 1.0).exp() })
+        let all = joined([&*summaries, &[0.25 * (log_frames - 5.0); LANES], &*pooled(simd, whole, log_frames)]);
+        let hidden = relu(simd, layers.hidden.forward(simd, &all));
+        let deeper = relu(simd, layers.deeper.forward(simd, &hidden));
+        let outputs = layers.output.forward(simd, &joined([&*hidden, &*deeper]));
+
+        let [down, up] = [1, 2].map(|row| exp(load(simd, &*outputs, row * LANES) - 1.0));
+        let figure = |n: usize| Figure {
+            value: outputs[n].into(),
+            low: (outputs[n] - down[n]).into(),
+            high: (outputs[n] + up[n]).into(),
+        };
+        Conclusion {
+            figures: std::array::from_fn(|n| figure(n).map(|x| f64::from(CENTRES[n]) + f64::from(SCALES[n]) * x)),
+            voice: sigmoid(load(simd, &*outputs, 3 * LANES))[0],
+        }
     }
+}
+
+/// The `parts`, one after another.
+#[inline(always)]
+fn joined<const PARTS: usize, const N: usize>(parts: [&[f32]; PARTS]) -> Aligned<N> {
+    let (mut all, mut at) = (Aligned::<N>::default(), 0);
+    for part in parts {
+        all[at..][..part.len()].copy_from_slice(part);
+        at += part.len();
+    }
+    all
+}
+
+#[inline(always)]
+fn add_clues<S: Simd>(simd: S, clues: &[f32; 2 * CLUES], evidence: &mut [f32; 2 * CLUES]) {
+    for at in vectors(CLUES) {
+        let weight = sigmoid(load(simd, clues, CLUES + at) - 2.0);
+        store(load(simd, clues, at).mul_add(weight, load(simd, evidence, at)), evidence, at);
+        store(load(simd, evidence, CLUES + at) + weight, evidence, CLUES + at);
+    }
+}
+
+/// Each clue's weighted mean, then the log of its share of the frames.
+#[inline(always)]
+fn pooled<S: Simd>(simd: S, evidence: &[f32; 2 * CLUES], log_frames: f32) -> Aligned<{ 2 * CLUES }> {
+    let mut pooled = Aligned::default();
+    for at in vectors(CLUES) {
+        let weight = load(simd, evidence, CLUES + at) + 1.0;
+        store(load(simd, evidence, at) / weight, &mut *pooled, at);
+        store((ln(weight) - log_frames).mul_add(0.7, 1.5), &mut *pooled, CLUES + at);
+    }
+    pooled
 }
 
 #[cfg(test)]
@@ -141,14 +176,18 @@ mod tests {
     fn matches_the_trainer() {
         for level in levels() {
             let (mut network, mut evidence, mut speech) = (DecayNetwork::default(), [0.0; EVIDENCE], 0.0);
-            let beliefs = dispatch!(level, simd => {
+            let conclusion = dispatch!(level, simd => {
                 for frame in 0..20 {
-                    speech = network.listen(simd, &probe::inputs(frame));
+                    speech = network.listen(simd, &probe::inputs(2 * frame), &probe::inputs(2 * frame + 1));
                     network.gather(simd, &mut evidence);
                 }
                 network.conclude(simd, &evidence, 20.0)
             });
-            let outputs = [&beliefs.map(|b| b.mean)[..], &beliefs.map(|b| b.deviation.ln()), &[speech]].concat();
+            let mut outputs = vec![speech, conclusion.voice];
+            for ((figure, centre), scale) in conclusion.figures.into_iter().zip(CENTRES).zip(SCALES) {
+                let [value, low, high] = [figure.value, figure.low, figure.high].map(|x| (x as f32 - centre) / scale);
+                outputs.extend([value, (value - low).ln(), (high - value).ln()]);
+            }
             probe::assert_matches(&outputs, &weights());
         }
     }

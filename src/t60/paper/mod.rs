@@ -6,15 +6,18 @@ pub mod banks;
 pub mod decay;
 pub mod front_end;
 mod model;
+mod speech_detector;
 mod statistics;
 
-use super::estimate::Estimate;
+use super::estimate::{Estimate, Reason};
+use super::features::Features;
 use super::{Config, Method};
 use crate::dsp::framing::Framer;
 use crate::dsp::simd::*;
 use banks::Bank;
 use decay::DecayDetector;
 use front_end::{FrontEnd, HOP};
+use speech_detector::SpeechDetector;
 use statistics::Statistics;
 
 /// The rate that Tables 1 and 2 assume. Every stream is brought to it.
@@ -34,6 +37,7 @@ struct Branch {
 
 pub struct Paper {
     config: Config,
+    detector: SpeechDetector,
     front_end: FrontEnd,
     /// The first gives the fullband estimate. With subbands, the last is the third-octave bank.
     branches: Vec<Branch>,
@@ -56,6 +60,7 @@ impl Paper {
         let floor = if config.method == Method::Baseline { BASELINE_FLOOR } else { BANK_FLOOR };
         Self {
             config,
+            detector: SpeechDetector::default(),
             front_end: FrontEnd::new(hop, channels, floor),
             branches: banks.into_iter().map(branch).collect(),
             settling: SETTLING_HOPS,
@@ -69,7 +74,9 @@ impl Paper {
         }
     }
 
-    pub fn reset_noise(&mut self) {
+    /// Forgets the sound, but not the evidence.
+    pub fn restart(&mut self) {
+        self.detector = SpeechDetector::default();
         self.front_end.reset();
     }
 
@@ -80,6 +87,12 @@ impl Paper {
     /// Says that the next frame does not follow from the last.
     pub fn interrupt(&mut self) {
         self.settling = SETTLING_HOPS;
+    }
+
+    /// Takes the next frame's `features`, and returns the probability of speech.
+    #[inline(always)]
+    pub fn listen<S: Simd>(&mut self, simd: S, features: &Features) -> f32 {
+        self.detector.listen(simd, features)
     }
 
     /// Takes the new half of the frame in `framer`. Its decays count only if it `is_speech`.
@@ -109,15 +122,19 @@ impl Paper {
         }
     }
 
-    /// Commits what was gathered from `speech_s` of speech, and returns the estimate.
-    pub fn update(&mut self, speech_s: f64, window_s: f64) -> Option<Estimate> {
+    /// Commits what was gathered from `speech_s` of speech, and returns the estimate once there `is_enough`.
+    pub fn update(&mut self, speech_s: f64, window_s: f64, is_enough: bool) -> Result<Estimate, Reason> {
         self.branches.iter_mut().for_each(|branch| branch.statistics.commit(speech_s, window_s));
+        if !is_enough {
+            return Err(Reason::TooLittleSpeech);
+        }
         let thirds = self.branches.last().filter(|_| self.config.subbands).map(|branch| branch.statistics.bands());
-        Some(Estimate {
-            t60_s: self.branches[0].statistics.weighted_mean()?,
+        Ok(Estimate {
+            t60_s: self.branches[0].statistics.weighted_mean().ok_or(Reason::TooNoisy)?,
             interval_s: None,
             bands: thirds.map(|thirds| model::extrapolate(&thirds, self.config.rate)).unwrap_or_default(),
             bands_extrapolated: true,
+            acoustics: None,
         })
     }
 }

@@ -25,7 +25,7 @@ pub fn extrapolate(upper: &[Option<f64>], rate: u32) -> ArrayVec<Band, THIRD_OCT
     let fits = (1..=10).map(|step| 0.5 * f64::from(step)).map(|scale| (error(scale), scale));
     let (_, scale) = fits.min_by(|a, b| a.0.total_cmp(&b.0)).expect("there are ten scales");
     (1..=THIRD_OCTAVES)
-        .map(|number| Band { centre_hz: centre_hz(number), t60_s: curve(number, scale, offset_s) })
+        .map(|number| Band { centre_hz: centre_hz(number), t60_s: curve(number, scale, offset_s), interval_s: None })
         .take_while(|band| band.centre_hz < f64::from(rate) / 2.0)
         .collect()
 }

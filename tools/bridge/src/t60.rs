@@ -1,8 +1,10 @@
 //! The decay network's side of the bridge.
 
 use gstspeechacoustics::train::simd::*;
-use gstspeechacoustics::train::t60::learned::features::*;
+use gstspeechacoustics::train::t60::features::{FRAMES_PER_SECOND, FeatureExtractor, OCTAVE_INPUTS, OCTAVES};
 use gstspeechacoustics::train::t60::learned::network::*;
+use gstspeechacoustics::train::t60::learned::pulses::{VERSION, pulses};
+use gstspeechacoustics::train::t60::listener::{CELLS, CONTEXT, EMBEDDING};
 use pyo3::buffer::PyBuffer;
 use pyo3::prelude::*;
 use pyo3::types::PyByteArray;
@@ -19,6 +21,7 @@ fn rows(python: Python, samples: PyBuffer<f32>) -> PyResult<Bound<PyByteArray>> 
     crate::for_each_frame(framer, &[samples.to_vec(python)?], |index, framer| {
         if let Some(features) = dispatch!(Level::new(), simd => extractor.update(simd, framer)) {
             rows.extend_from_slice(&**features);
+            rows.extend_from_slice(&*dispatch!(Level::new(), simd => pulses(simd, &extractor)));
             rows.push(index as f32);
         }
     });
@@ -27,7 +30,7 @@ fn rows(python: Python, samples: PyBuffer<f32>) -> PyResult<Bound<PyByteArray>> 
 
 #[pymodule]
 pub fn t60(module: &Bound<PyModule>) -> PyResult<()> {
-    export!(module, VERSION, HOP, WIDTH, OCTAVES, OCTAVE_INPUTS, LANES);
-    export!(module, CONTEXT, EMBEDDING, CELLS, CLUES, SUMMARY, HIDDEN, OUTPUTS);
+    export!(module, VERSION, HOP, WIDTH, INPUTS, OCTAVES, OCTAVE_INPUTS, LANES);
+    export!(module, CONTEXT, EMBEDDING, CELLS, CLUES, SUMMARY, HIDDEN, OUTPUTS, FIGURES, TIMES, CENTRES, SCALES);
     module.add_function(wrap_pyfunction!(rows, module)?)
 }

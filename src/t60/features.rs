@@ -1,7 +1,7 @@
-//! What the decay network sees of a frame. Nothing here depends on the level of the input.
+//! What the decay network and the papers' speech detector see of a frame. Nothing here depends on the level of the input.
 //!
-//! The trainer takes its features from this code, so a change here needs new weights. The odd
-//! factors only bring each feature to a range of about ±2.
+//! The detector's weights are frozen, so these features are too: new ones go beside them, as
+//! `learned/pulses.rs` does. The odd factors only bring each feature to a range of about ±2.
 
 use crate::dsp::framing::{Framer, hop_for};
 use crate::dsp::noise::NoiseTracker;
@@ -19,10 +19,10 @@ pub const OCTAVE_INPUTS: usize = LANES;
 pub const INPUTS: usize = OCTAVES * OCTAVE_INPUTS;
 
 /// Bins 25 Hz apart, under 8 kHz.
-const BINS: usize = 320;
+pub const BINS: usize = 320;
 const THIRDS: usize = 3 * OCTAVES;
 /// The first bin of each third of an octave. The top octave ends at 8 kHz, so its thirds are narrower.
-const EDGES: [usize; THIRDS + 1] =
+pub const EDGES: [usize; THIRDS + 1] =
     [4, 5, 6, 8, 9, 12, 15, 18, 23, 29, 36, 45, 57, 72, 90, 113, 142, 179, 225, 253, 284, 316];
 const THIRD_LANES: usize = THIRDS.next_multiple_of(LANES);
 /// The running levels forget in 2 s.
@@ -44,11 +44,15 @@ pub fn stands_out(features: &Features, octave: usize) -> bool {
 pub struct FeatureExtractor {
     stft: Stft,
     spectra: Vec<Spectrum>,
+    /// From a bin under Hann's window to its share of the magnitude.
+    magnitude_scale: f32,
     noise: NoiseTracker,
     /// The magnitudes of the three frames before this one, newest first.
     past: [Aligned<BINS>; 3],
     /// Their sums of squares in each octave.
     past_energy: [Aligned<LANES>; 3],
+    /// How far each bin stands above the noise, on a log scale.
+    occupancy: Aligned<BINS>,
     last_level: Aligned<THIRD_LANES>,
     mean_level: Aligned<THIRD_LANES>,
     mean_total: f32,
@@ -64,10 +68,12 @@ impl FeatureExtractor {
         let stft = Stft::new(hop, Window::Hann);
         let extractor = Self {
             spectra: vec![stft.new_spectrum(); channels],
+            magnitude_scale: (4.0 / 3.0 / channels as f32).sqrt() / hop as f32,
             stft,
             noise: NoiseTracker::new(BINS, 1.0 / FRAMES_PER_SECOND as f32),
             past: Default::default(),
             past_energy: Default::default(),
+            occupancy: Aligned::default(),
             last_level: Aligned::default(),
             mean_level: Aligned::default(),
             mean_total: 0.0,
@@ -110,6 +116,29 @@ impl FeatureExtractor {
         Some(&self.features)
     }
 
+    /// Of the latest frame.
+    pub fn features(&self) -> &Features {
+        &self.features
+    }
+
+    pub fn channels(&self) -> usize {
+        self.spectra.len()
+    }
+
+    /// The latest frame's bins in one `channel`, scaled so that all channels together have the occupancy as their
+    /// magnitude.
+    #[inline(always)]
+    pub fn whitened<S: Simd>(&self, simd: S, channel: usize, real: &mut [f32], imaginary: &mut [f32]) {
+        let (bins, scale) = (&self.spectra[channel].bins, self.magnitude_scale);
+        let parts = bytemuck::cast_slice(bins);
+        for at in vectors(BINS.min(bins.len())) {
+            let gain = load(simd, &*self.occupancy, at) * scale / load(simd, &*self.past[0], at);
+            let (re, im) = load(simd, parts, 2 * at).deinterleave(load(simd, parts, 2 * at + LANES));
+            store(re * gain, real, at);
+            store(im * gain, imaginary, at);
+        }
+    }
+
     #[inline(always)]
     fn describe<S: Simd>(&mut self, simd: S, power: &[f32; BINS], log_total: f32) {
         self.frames = self.frames.saturating_add(1);
@@ -117,17 +146,17 @@ impl FeatureExtractor {
         let is_unbroken = |lag: u32| f32::from(self.unbroken_frames > lag);
         let noise = self.noise.update(simd, power);
 
-        let [mut magnitude, mut occupancy, mut lag_one, mut lag_three] = [const { Aligned([0.0; BINS]) }; 4];
+        let [mut magnitude, mut lag_one, mut lag_three] = [const { Aligned([0.0; BINS]) }; 3];
         for at in vectors(BINS) {
             let power = load(simd, power, at);
             let root = power.sqrt();
             store(root, &mut *magnitude, at);
-            store(ln((power / load(simd, noise, at)).min(1e8) + 1.0), &mut *occupancy, at);
+            store(ln((power / load(simd, noise, at)).min(1e8) + 1.0), &mut *self.occupancy, at);
             store(root * load(simd, &*self.past[0], at), &mut *lag_one, at);
             store(root * load(simd, &*self.past[2], at), &mut *lag_three, at);
         }
         let [energy, noise, occupancy, lag_one, lag_three] =
-            sum_thirds([power, noise.try_into().unwrap(), &occupancy, &lag_one, &lag_three]);
+            sum_thirds([power, noise.try_into().unwrap(), &self.occupancy, &lag_one, &lag_three]);
 
         let rate = warm_rate(self.frames, LEVEL_RATE);
         self.mean_total = self.mean_total * (1.0 - rate) + log_total * rate;

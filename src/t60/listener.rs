@@ -1,0 +1,60 @@
+//! The first layers of a network that listens: one GRU, shared by the octaves, that follows each in turn.
+
+use super::features::{INPUTS, OCTAVE_INPUTS, OCTAVES};
+use crate::dsp::layers::{Dense, Gru, relu};
+use crate::dsp::simd::*;
+use crate::dsp::weights::Weights;
+
+pub const CONTEXT: usize = 32;
+pub const EMBEDDING: usize = 32;
+pub const CELLS: usize = 64;
+
+/// The cells of each octave in turn.
+pub type OctaveStates = Aligned<{ OCTAVES * CELLS }>;
+
+/// What a [`Listener`] makes of all the octaves together.
+pub struct Impression {
+    /// From this frame alone.
+    pub context: Aligned<CONTEXT>,
+    /// From the octaves' states.
+    pub detected: Aligned<CONTEXT>,
+}
+
+/// It takes `ALL` inputs, `OWN` of them for each octave. They come in sets, each laid out as the features are.
+pub struct Listener<const OWN: usize, const ALL: usize> {
+    context: Dense<ALL, CONTEXT>,
+    spread: Dense<CONTEXT, { OCTAVES * EMBEDDING }>,
+    octave: Dense<OWN, EMBEDDING>,
+    decay: Gru<EMBEDDING, CELLS, { 3 * CELLS }>,
+    detector: Dense<{ OCTAVES * CELLS }, CONTEXT>,
+}
+
+impl<const OWN: usize, const ALL: usize> Listener<OWN, ALL> {
+    pub fn new(weights: &Weights) -> Self {
+        const { assert!(ALL == OCTAVES * OWN && ALL.is_multiple_of(INPUTS)) };
+        Self {
+            context: weights.dense("context"),
+            spread: weights.dense("spread"),
+            octave: weights.dense("octave"),
+            decay: weights.gru("decay"),
+            detector: weights.dense("detector"),
+        }
+    }
+
+    #[inline(always)]
+    pub fn step<S: Simd>(&self, simd: S, inputs: &[f32; ALL], states: &mut OctaveStates) -> Impression {
+        let context = relu(simd, self.context.forward(simd, inputs));
+        let spread = self.spread.forward(simd, &context);
+        let octaves = states.as_chunks_mut().0.iter_mut().zip(spread.as_chunks::<EMBEDDING>().0);
+        for (octave, (state, spread)) in octaves.enumerate() {
+            let mut own = Aligned::<OWN>::default();
+            for (own, set) in own.chunks_exact_mut(OCTAVE_INPUTS).zip(inputs.chunks_exact(INPUTS)) {
+                own.copy_from_slice(&set[octave * OCTAVE_INPUTS..][..OCTAVE_INPUTS]);
+            }
+            let mut input = self.octave.forward(simd, &own);
+            input.iter_mut().zip(spread).for_each(|(input, spread)| *input += spread);
+            self.decay.step(simd, &relu(simd, input), state);
+        }
+        Impression { context, detected: relu(simd, self.detector.forward(simd, states)) }
+    }
+}
