@@ -44,8 +44,11 @@ def folder_of(folder: Path) -> dict[str, Signal]:
 def _first(corpus: Path) -> Iterator[Take]:
     random, folder = np.random.default_rng(60), corpus / "rooms"
     talks, noises = list(folder_of(folder / "speech").values()), list(folder_of(folder / "noise").items())
-    for number, (room, response) in enumerate(folder_of(folder / "rir").items()):
-        truth = acoustics.figures(response)
+    for number, row in enumerate(csv.DictReader((folder / "rooms.csv").read_text().splitlines())):
+        room, response = Path(row["rir"]).stem, load(folder / "rir" / row["rir"])
+        # The set comes with its own times, which stand.
+        truth = acoustics.figures(response) | {name: float(row[name] or "nan") for name in row if "t60" in name}
+        truth["t60_mid"] = (truth["t60_500"] + truth["t60_1000"]) / 2
         for step, snr_db in enumerate(SNRS_DB):
             kind, noise = noises[(number + step) % len(noises)]
             samples = mixture(random, talks[random.integers(len(talks))], response, noise, snr_db)
