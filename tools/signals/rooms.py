@@ -40,9 +40,10 @@ def _octave_times(random: Random, t60_s: float) -> Signal:
         + np.cumsum(random.normal(0, 0.07, 7))
         + random.normal(0, 0.07, 7) * (1 + (octaves < -1))
     )
-    # In a bare room, light walls and windows take the bass and little takes the middle.
-    if random.random() < 0.15 + 0.2 * (t60_s > 0.8):
-        shape -= random.uniform(0.1, 0.35) * np.maximum(random.uniform(-1.5, 0.5) - octaves, 0)
+    # In a bare room, light walls and windows take the bass, pores take the treble, and little takes the middle.
+    if random.random() < 0.15 + 0.35 * (t60_s > 0.7):
+        peak = random.uniform(-1.3, 0.5)
+        shape -= np.where(octaves < peak, random.uniform(0.05, 0.35), random.uniform(0, 0.25)) * abs(octaves - peak)
     return np.asarray(1 / (1 / (t60_s * np.exp(shape - shape[2:6].mean())) + random.uniform(0.3, 1.3) / AIR_T60_S))
 
 
@@ -51,6 +52,12 @@ def _octave_bands(spectrum: Signal, length: int) -> Signal:
     position = np.clip(np.log2(fft.rfftfreq(length, 1 / RATE) / 125 + 1e-9), 0, 6).astype(np.float32)
     distances = abs(position - np.arange(7, dtype=np.float32)[:, None])
     return np.asarray(fft.irfft(spectrum * np.clip(1 - 1.6 * np.maximum(distances - 0.1875, 0), 0, 1), length))
+
+
+def _treble_loss(random: Random, hertz: Signal) -> Signal:
+    """Of a source that beams its treble, or of a dull transducer: often none, and up to 8 dB an octave."""
+    order = max(random.uniform(-1.3, 1.3), 0)
+    return np.asarray((1 + (hertz / log_uniform(random, 900, 4000)) ** 4) ** (-order / 4), np.float32)
 
 
 def _direct_db(random: Random, t60_s: float) -> float:
@@ -77,7 +84,8 @@ def random_room(random: Random, t60_s: float | None = None, direct_db: float | N
         t60_s = everyday if random.random() < 0.93 else log_uniform(random, 0.05, 9)
     times = _octave_times(random, t60_s)
     length = fft.next_fast_len(int(RATE * min(0.13 + times.max(), _LONGEST_S + 1)), real=True)
-    colour = random_response(random, 2.0, random.normal(-0.7, 1.0))(fft.rfftfreq(length, 1 / RATE))
+    hertz = fft.rfftfreq(length, 1 / RATE)
+    colour = random_response(random, 2.0, random.normal(-0.5, 1.0))(hertz) * _treble_loss(random, hertz)
     bands = _octave_bands(fft.rfft(_reflections(random, length, t60_s)) * colour, length)
 
     direct_db = _direct_db(random, t60_s) if direct_db is None else direct_db
@@ -123,11 +131,11 @@ def varied(random: Random, response: Signal) -> Room:
 
 
 def through_transducers(random: Random, room: Room) -> Room:
-    """As a loudspeaker and a microphone would measure it: with a bass cut and resonances, of minimum phase."""
+    """As a loudspeaker and a microphone would measure it: with less bass and treble and with resonances, of minimum phase."""
     size = 1024
     hertz = np.maximum(fft.rfftfreq(size, 1 / RATE), 10)
     gains = random_response(random, random.uniform(1, 4), random.normal(0, 0.8))(hertz).astype(float)
-    gains /= np.sqrt(1 + (log_uniform(random, 40, 220) / hertz) ** 4)
+    gains *= _treble_loss(random, hertz) / np.sqrt(1 + (log_uniform(random, 40, 220) / hertz) ** 4)
     for _ in range(random.integers(6)):
         offsets = np.log2(hertz / log_uniform(random, 300, 7500)) / log_uniform(random, 0.05, 0.4)
         gains *= amplitude(random.normal(0, 5)) ** (1 / (1 + offsets**2))

@@ -133,7 +133,7 @@ class Estimator:
 
 
 if __name__ == "__main__":
-    parser = loop.parser(__doc__, "t60", 26_000, MODULE)
+    parser = loop.parser(__doc__, "t60", 20_000, MODULE)
     parser.add_argument("--start", type=Path, help="a weights file to go on from, which may be of a smaller network")
     options = parser.parse_args()
     if options.start:
