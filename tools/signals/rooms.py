@@ -131,7 +131,7 @@ def varied(random: Random, response: Signal) -> Room:
 
 
 def through_transducers(random: Random, room: Room) -> Room:
-    """As a loudspeaker and a microphone would measure it: with less bass and treble and with resonances, of minimum phase."""
+    """As a loudspeaker and a microphone would measure it: with resonances and less bass and treble."""
     size = 1024
     hertz = np.maximum(fft.rfftfreq(size, 1 / RATE), 10)
     gains = random_response(random, random.uniform(1, 4), random.normal(0, 0.8))(hertz).astype(float)
