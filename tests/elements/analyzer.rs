@@ -107,7 +107,7 @@ fn the_papers_bands_are_marked_as_extrapolated() {
         let times = doubles(&message, "band-t60");
         assert_eq!((message.get("bands-extrapolated"), times.len()), (Ok(true), 26));
         assert!(is_near(times[25], 0.5, 0.35) && times[3] > times[25], "{message}");
-        assert!(["t60-low", "band-t60-low", "c50"].iter().all(|name| !message.has_field(name)), "{message}");
+        assert!(["t60-low", "band-t60-low", "c50"].iter().all(|name| !message.has_field(*name)), "{message}");
     }
     for description in analyzers() {
         let message = final_message(&format!("{description} subbands=false"), &room(0.5, 10.0));
