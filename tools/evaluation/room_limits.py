@@ -45,7 +45,7 @@ def _final(chain: str, samples: Signal) -> Message:
 def _at_the_mouth(response: Signal) -> Signal:
     """With all but the direct sound turned down."""
     direct, tail = np.split(response, [acoustics.arrival(response) + RATE // 400])
-    return np.r_[direct, tail * amplitude(acoustics.figures(response)["drr"] - CLOSE_DRR_DB)]
+    return np.concatenate([direct, tail * amplitude(acoustics.figures(response)["drr"] - CLOSE_DRR_DB)])
 
 
 def _print_hidden(talks: list[Signal], noises: list[Signal], responses: list[Signal]) -> None:

@@ -31,7 +31,8 @@ def gated(random: Random, samples: Signal) -> Signal:
     held_db = ndimage.maximum_filter1d(under_db, (hold := int(random.integers(1, 20))), origin=(hold - 1) // 2)
     depth_db = random.uniform(15, 120)
     gains_db = _released(np.maximum(held_db * log_uniform(random, 1, 50), -depth_db), log_uniform(random, 150, 8000))
-    return _with_gains(samples, gains_db) * np.repeat(np.r_[gains_db, 0] > -80, _BLOCK)[: len(samples)]
+    is_open = np.repeat(np.r_[gains_db, 0] > -80, _BLOCK)[: len(samples)]
+    return np.asarray(_with_gains(samples, gains_db) * is_open)
 
 
 def compressed(random: Random, samples: Signal) -> Signal:

@@ -64,7 +64,7 @@ def _direct_db(random: Random, t60_s: float) -> float:
     """The direct sound over the rest: mostly from a near microphone, and else from anywhere in the room."""
     if random.random() < 0.3:
         return random.uniform(-20, 10) if t60_s > 0.6 else random.uniform(-14, 14)
-    return random.normal(9 - 3.5 * np.log(t60_s / 0.5), 4.5)
+    return float(random.normal(9 - 3.5 * np.log(t60_s / 0.5), 4.5))
 
 
 def _reflections(random: Random, length: int, t60_s: float) -> Signal:

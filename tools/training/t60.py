@@ -14,6 +14,7 @@ from jax.lax import stop_gradient
 from tools.signals.acoustics import FIGURES
 
 from . import loop, t60_data, t60_network, t60_rooms
+from .bridge import ROOT
 from .bridge import t60 as rust
 from .layers import Network
 from .sources import Pool, Sources
@@ -21,7 +22,8 @@ from .t60_data import Clip, Clips
 from .t60_network import JUDGED_FRAMES, Conclusion
 
 MODULE = "src/t60/learned"
-DRY_TALKER_SHARE = 0.45
+# Of the talk, this much is from studios. Validation has hardly any studio talkers, who would otherwise dominate it.
+TRAINING_DRY_SHARE, VALIDATION_DRY_SHARE = 0.45, 0.15
 TRAINING_ROOMS, VALIDATION_ROOMS = 8000, 1000
 # Talkers, other sounds, and frames. Short clips teach faster, and long ones teach how evidence adds up, so the odds
 # shift during the run.
@@ -40,8 +42,8 @@ ENOUGH_FRAMES = 100
 
 
 def clips(corpus: Path, random: np.random.Generator, validation: bool) -> Clips:
-    bank = t60_rooms.bank(corpus, validation, VALIDATION_ROOMS if validation else TRAINING_ROOMS, loop.ROOT / "out")
-    return Clips(Sources(corpus, random, validation, DRY_TALKER_SHARE), bank)
+    bank = t60_rooms.bank(corpus, validation, VALIDATION_ROOMS if validation else TRAINING_ROOMS, ROOT / "out")
+    return Clips(Sources(corpus, random, validation, VALIDATION_DRY_SHARE if validation else TRAINING_DRY_SHARE), bank)
 
 
 def conclusions(network: Network, batch: Clip, threshold: Array | float = 0) -> tuple[Conclusion, Array, Array]:
@@ -63,7 +65,7 @@ def _figure_loss(conclusion: Conclusion, truth: Array) -> Array:
     # Pinball losses make each end of the interval a quantile.
     low, high = fixed - down - truth, truth - fixed - up
     ends = (jnp.maximum(low, 0) - TAIL * low + jnp.maximum(high, 0) - TAIL * high) / deviation
-    return distance * jnp.where(is_time, seconds**0.8, 0.6) + 0.2 * ends
+    return jnp.asarray(distance * jnp.where(is_time, seconds**0.8, 0.6) + 0.2 * ends)
 
 
 class Estimator:

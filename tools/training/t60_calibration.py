@@ -11,6 +11,7 @@ from tools.signals.acoustics import FIGURES
 from tools.signals.basics import Signal
 
 from . import layers, loop, t60, t60_data, t60_network
+from .bridge import ROOT
 from .bridge import t60 as rust
 
 FRAMES, BATCH = 600, 20
@@ -26,9 +27,9 @@ def stretches(misses: Signal, down: Signal, up: Signal) -> tuple[Signal, Signal]
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", type=Path, help="as `tools.corpus.build` makes it")
-    parser.add_argument("--weights", type=Path, default=loop.ROOT / "out/t60" / loop.WEIGHTS)
+    parser.add_argument("--weights", type=Path, default=ROOT / "out/t60" / loop.WEIGHTS)
     parser.add_argument("--clips", type=int, default=2000)
-    parser.add_argument("--out", type=Path, default=loop.ROOT / t60.MODULE / loop.WEIGHTS)
+    parser.add_argument("--out", type=Path, default=ROOT / t60.MODULE / loop.WEIGHTS)
     options = parser.parse_args()
     random = np.random.default_rng(SEED)
     network = t60_network.started_from(options.weights, t60_network.untrained(random))

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tools.signals import acoustics, basics, microphone, noises, processing, rooms, tones
 from tools.signals.basics import RATE, Signal
@@ -65,7 +66,7 @@ class Clips:
             other = sources.now_and_then("event", length, 1.5) if kind < 0.21 else sources.recorded("music", length)
         return basics.normalized(other) + noise * basics.amplitude(random.uniform(-25, 0))
 
-    def _clip(self, sound: Signal, is_active: Signal, figures: dict[str, float] | None) -> Clip:
+    def _clip(self, sound: Signal, is_active: NDArray[np.bool], figures: dict[str, float] | None) -> Clip:
         (sound,), high_hz = microphone.degraded(self._random, sound[None], 0.12)
         rows = bridge.rows(bridge.t60, sound)
         missing = len(is_active) - 1 - len(rows)
@@ -89,7 +90,7 @@ class Clips:
         wet = basics.convolved(dry, room.response)
         is_quiet = random.random() < (0.16 if kind == "plain" else 0.4)
         snr_db = random.uniform(22, 60) if is_quiet else random.uniform(-5 if kind == "plain" else 4, 22)
-        sound = wet + basics.at_snr(self._noise(length), wet, snr_db)
+        sound: Signal = wet + basics.at_snr(self._noise(length), wet, snr_db)
         if kind == "processed":
             sound = self._processed(sound, dry, room)
         is_active = basics.frame_powers(dry, bridge.t60.HOP) > basics.active_power(dry) * 0.02
@@ -139,7 +140,7 @@ class Clips:
         if random.random() < 0.4:
             sound = basics.convolved(sound, self._room().response)
         snr_db = random.uniform(22, 70) if random.random() < 0.65 else random.uniform(-3, 22)
-        return self._clip(sound + basics.at_snr(sources.noise(length), sound, snr_db), np.zeros(frames + 1), None)
+        return self._clip(sound + basics.at_snr(sources.noise(length), sound, snr_db), np.zeros(frames + 1, bool), None)
 
 
 def stacked(clips: list[Clip]) -> Clip:
