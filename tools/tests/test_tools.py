@@ -51,7 +51,7 @@ def test_perceptual_losses_rise_with_the_noise(random):
     losses = []
     for snr_db in (80, 20, 0):
         noisy = speech + basics.at_snr(basics.white(random, len(speech)), speech, snr_db)
-        rows, labels = denoiser_data.frames(scenes.Scene(noisy, speech, speech, 1, "talk"))
+        rows, labels = denoiser_data.frames(scenes.Scene(noisy, speech, speech, np.ones_like(noisy), 1, "talk"))
         heard, in_phase, quadrature = np.split(
             (rows[:, bridge.denoiser.SPECTRA : -1] * labels[:, :1])[:, None] ** 2, 3, -1
         )

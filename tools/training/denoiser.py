@@ -29,8 +29,6 @@ CUE_BANDS = BINS // _RUST.CUE_BINS
 FLOOR = 0.1
 COMPRESSION = 0.3
 DRY_SHARE = 0.45
-# Of the steps, which have the early mix of scenes.
-EARLY_SHARE = 5 / 12
 
 
 def without_lsf(inputs: Array, cues: Array) -> tuple[Array, Array]:
@@ -87,7 +85,6 @@ class Denoiser:
         self._run_compiled = jax.jit(self._run)
 
     def batch(self, progress: float, feedback: Signal | None) -> tuple[Signal, Signal, Labels, Signal]:
-        self._streams.is_late = progress > EARLY_SHARE
         return self._streams.batch(feedback)
 
     def _run(self, network: Network, inputs: Array, bins: Array, states: Array) -> tuple[Array, Array, Array]:
@@ -120,7 +117,7 @@ class Denoiser:
         return (
             100 * spectral
             + 0.08 * error_db.mean()
-            + 5 * leak.mean()
+            + 6 * leak.mean()
             + 2 * perceptual.disturbance(clean, estimate**2).mean()
             + 10 * perceptual.unintelligibility(clean, estimate**2, labels.is_active)
             + 1.0 * jnp.mean(alarm * optax.sigmoid_binary_cross_entropy(values[..., VOICE], labels.is_voice))

@@ -51,8 +51,10 @@ def frames(sound: Scene) -> tuple[Signal, Signal]:
     def powers(part: Signal) -> Signal:
         return np.asarray(np.einsum("tpk,tpk->t", part, part))
 
+    numbers = rows[:, _RUST.NUMBER].astype(int)
     power, noisy_power = powers(spectra[:, 1:, 2:]), powers(spectra[:, :1]).mean()
-    is_active = np.convolve(power > np.percentile(power, 99) * 10**-3.2 + 1e-20, np.ones(3))[: len(power)] > 0
+    lifted = power * sound.lift[numbers * _RUST.HOP]
+    is_active = np.convolve(lifted > np.percentile(lifted, 99) * 10**-3.2 + 1e-20, np.ones(3))[: len(power)] > 0
     # Long silences between turns do not make the talker louder.
     level = (powers(spectra[:, 1:, LEVEL_BAND]) + 0.02 * power).mean() / min(1, 1.6 * is_active.mean() + 0.1)
     # With nobody talking, the noise is as loud as it would be 10 dB under a talker.
@@ -61,13 +63,13 @@ def frames(sound: Scene) -> tuple[Signal, Signal]:
 
     def of_frames(samples: Signal) -> Signal:
         hops = basics.frame_powers(samples, _RUST.HOP) + 1e-20
-        return np.asarray((hops + np.r_[hops[:1], hops[:-1]])[rows[:, _RUST.NUMBER].astype(int)])
+        return np.asarray((hops + np.r_[hops[:1], hops[:-1]])[numbers])
 
     share = np.clip(of_frames(sound.noisy - sound.wet) / of_frames(sound.noisy), 1e-5, 1)
     care = {
-        "laughter": 2.5,
+        "laughter": 3.5,
         "high voice": 1.5,
-        "far caller": 2,
+        "far caller": 2.5,
         "overlap": 1,
         "singing": 1.5,
         "digits": 1.5,
@@ -92,24 +94,23 @@ class Streams:
     """Many streams at different stages, each with the state that the network left it in."""
 
     def __init__(self, sources: Sources, state_size: int) -> None:
-        self.is_late = False
         self._random = sources.random.spawn(1)[0]
         # One thread makes the scenes in order, on another core, so that a seed still gives one run.
         self._maker, self._sources = ThreadPoolExecutor(1), sources
-        self._coming = deque(self._maker.submit(self._new_scene, False) for _ in range(SCENES_AHEAD))
+        self._coming = deque(self._maker.submit(self._new_scene) for _ in range(SCENES_AHEAD))
         self._scenes = Pool(self._random, self._next_scene, KEPT_SCENES, RENEWAL)
         self._left = [_Stream(np.empty(0), np.empty(0), 0)] * RUNNING_STREAMS
         self._states = np.zeros((RUNNING_STREAMS, state_size), np.float32)
         self._chosen = np.arange(0)
 
     def _next_scene(self) -> _Stream:
-        self._coming.append(self._maker.submit(self._new_scene, self.is_late))
+        self._coming.append(self._maker.submit(self._new_scene))
         return self._coming.popleft().result()
 
-    def _new_scene(self, is_late: bool) -> _Stream:
+    def _new_scene(self) -> _Stream:
         # The spare frames make up for those that a mute or a silent start takes away.
         length = (self._sources.random.choice(SCENE_CHUNKS) * CHUNK_FRAMES + 5) * _RUST.HOP
-        sound = scene(self._sources, int(length), is_late=is_late)
+        sound = scene(self._sources, int(length))
         return _Stream(*frames(sound), sound.dereverb)
 
     def batch(self, states: Signal | None) -> tuple[Signal, Signal, Labels, Signal]:

@@ -26,10 +26,10 @@ Loss = Callable[[Network, Any], tuple[Array, Any]]
 for _option, _value in [(-1, -1), (-4, 0), (-8, 1)]:
     ctypes.CDLL(None).mallopt(_option, _value)
 
-PEAK_RATE = 4e-3
+PEAK_RATE = 3.2e-3
 WARM_UP_STEPS = 100
 # The rate holds, then falls in a line to zero over this share of the steps.
-COOLING_SHARE = 0.6
+COOLING_SHARE = 0.8
 VALIDATIONS = 12
 WEIGHTS = "weights.safetensors"
 

@@ -29,6 +29,8 @@ class Scene:
     wanted: Signal
     wet: Signal
     """All that is not noise."""
+    lift: Signal
+    """For each sample, the gain in power that makes a far talker as loud as a near one."""
     dereverb: float
     kind: str
 
@@ -132,25 +134,24 @@ def _whisper(sources: Sources, length: int) -> Signal:
 
 
 class Kind(NamedTuple):
-    shares: tuple[float, float]
-    """Of the scenes, early and late in a run. The easy kinds are learnt early, and then make room for hard ones."""
+    share: float
     tracks: Maker
     room_share: float
 
 
 KINDS = {
-    "talk": Kind((0.48, 0.48), _talk, 0.42),
-    "turns": Kind((0.125, 0.08), _turns, 0.35),
-    "interrupted": Kind((0, 0.11), _turns, 0.25),
-    "overlap": Kind((0.045, 0.025), _overlap, 0.3),
-    "nobody": Kind((0.135, 0.115), lambda sources, length: [], 0),
-    "high voice": Kind((0.04, 0.02), _high_voice, 0.5),
-    "far caller": Kind((0, 0.025), _far_caller, 0.8),
-    "whisper": Kind((0.012, 0.008), _perhaps_after_speech(_whisper), 0.3),
-    "laughter": Kind((0.06, 0.055), _perhaps_after_speech(Sources.laughter), 0.35),
-    "singing": Kind((0.03, 0.02), _perhaps_after_speech(Sources.singing), 0.5),
-    "digits": Kind((0.008, 0.007), _perhaps_after_speech(lambda s, length: tones.digits(s.random, length)), 0.2),
-    "music": Kind((0.065, 0.055), lambda sources, length: [_at_level(_music(sources, length))], 0),
+    "talk": Kind(0.485, _talk, 0.46),
+    "turns": Kind(0.07, _turns, 0.35),
+    "interrupted": Kind(0.1, _turns, 0.25),
+    "overlap": Kind(0.025, _overlap, 0.3),
+    "nobody": Kind(0.125, lambda sources, length: [], 0),
+    "high voice": Kind(0.018, _high_voice, 0.5),
+    "far caller": Kind(0.027, _far_caller, 0.8),
+    "whisper": Kind(0.008, _perhaps_after_speech(_whisper), 0.3),
+    "laughter": Kind(0.068, _perhaps_after_speech(Sources.laughter), 0.35),
+    "singing": Kind(0.02, _perhaps_after_speech(Sources.singing), 0.5),
+    "digits": Kind(0.006, _perhaps_after_speech(lambda s, length: tones.digits(s.random, length)), 0.2),
+    "music": Kind(0.048, lambda sources, length: [_at_level(_music(sources, length))], 0),
 }
 
 
@@ -191,12 +192,14 @@ def _noise(sources: Sources, length: int, kind: str, has_room: bool) -> Signal:
         turn = _ramp(length, random.uniform(0, length), 1, log_uniform(random, 0.01, 2))
         track = track * (1 - turn) + normalized(sources.noise(length)) * turn * amplitude(random.uniform(-25, 8))
     track = np.asarray(track * amplitude(level_db), np.float32)
-    if random.random() < (0.4 if kind == "far caller" else 0.05):
-        # A laptop's rumble can be far stronger than the voice.
-        track += microphone.band_limited(noises.rumble(random, length), 5, random.uniform(80, 250), 70) * amplitude(
-            random.uniform(-10, 15)
-        )
-    return track
+    return track + _rumble(random, length) if random.random() < (0.5 if kind == "far caller" else 0.06) else track
+
+
+def _rumble(random: Random, length: int) -> Signal:
+    """A laptop's can be far stronger than the voice, and most of all where it is too low to hear."""
+    top_hz, most_db = (random.uniform(80, 250), 15) if random.random() < 0.5 else (random.uniform(28, 60), 22)
+    rumble = microphone.band_limited(noises.rumble(random, length), random.uniform(5, 22), top_hz, 70)
+    return np.asarray(normalized(rumble) * amplitude(random.uniform(-10, most_db)), np.float32)
 
 
 def _between(sources: Sources, talk: Signal) -> Signal:
@@ -221,19 +224,21 @@ def _opened(random: Random, tracks: Signal, noise: Signal, share: float) -> tupl
     return tracks * fade if random.random() < 0.4 else tracks, np.asarray(noise * fade + dither, np.float32)
 
 
-def scene(sources: Sources, length: int, kind: str | None = None, is_late: bool = True) -> Scene:
+def scene(sources: Sources, length: int, kind: str | None = None) -> Scene:
     random = sources.random
-    kind = kind or str(random.choice(list(KINDS), p=[kind.shares[is_late] for kind in KINDS.values()]))
+    kind = kind or str(random.choice(list(KINDS), p=[kind.share for kind in KINDS.values()]))
     _, make, room_share = KINDS[kind]
     has_room = random.random() < room_share
     dereverb = float(random.choice([1, 0, random.random()], p=[0.78, 0.16, 0.06]))
-    tracks = np.zeros((2, length), np.float32)
+    tracks, lift = np.zeros((2, length), np.float32), np.ones(length, np.float32)
     for dry in make(sources, length):
         dry = _at_level(microphone.muffled(random, dry)) if make is not _turns and random.random() < 0.1 else dry
         tracks += _in_room(dry, sources.response(), dereverb) if has_room else dry
+        if make is _turns:
+            lift[dry != 0] = 1 / basics.active_power(dry)
     noise = _noise(sources, length, kind, has_room)
     if kind == "interrupted":
         noise += _between(sources, tracks[1])
     tracks, noise = _opened(random, tracks, noise, 0.45 if kind == "nobody" else 0.1)
     (noisy, wet, wanted), _ = microphone.degraded(random, np.stack([tracks[0] + noise, *tracks]), 0.15)
-    return Scene(noisy, wanted, wet, dereverb, kind)
+    return Scene(noisy, wanted, wet, lift, dereverb, kind)
