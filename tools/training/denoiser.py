@@ -150,7 +150,7 @@ class Denoiser:
 
 
 if __name__ == "__main__":
-    parser = loop.parser(__doc__, "denoiser", 50_000, "src/denoise/hybrid")
+    parser = loop.parser(__doc__, "denoiser", 64_000, "src/denoise/hybrid")
     parser.add_argument("--without-lsf", action="store_true", help="to measure what the LSF analysis adds")
     options = parser.parse_args()
     if options.ship and options.without_lsf:
