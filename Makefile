@@ -27,7 +27,7 @@ endif
 BINDIR ?= $(PREFIX)/bin
 VENV ?= .venv
 
-.PHONY: all demo test lint install uninstall deb bench soak tools
+.PHONY: all demo test test-arm lint install uninstall deb bench soak tools
 
 all: $(BUILT)/ready
 
@@ -51,6 +51,10 @@ test:
 	$(MAKE) all
 	tests/makefile.sh
 	tests/installed.sh $(BUILT)
+
+test-arm:
+	@packaging/prerequisites.sh arm
+	CARGO="$(CARGO)" tests/arm.sh
 
 lint: $(VENV)/ready
 	$(CARGO) fmt --all --check

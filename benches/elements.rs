@@ -10,6 +10,7 @@ use clap::Parser;
 use cpu_time::ThreadTime;
 use gst::prelude::*;
 use gst_audio::{AUDIO_FORMAT_S16, AudioInfo, AudioLayout};
+use gstspeechacoustics::train::simd;
 use testkit::{buffers, media, signals};
 
 const WEBRTC: &str = "webrtcdsp echo-cancel=false gain-control=false high-pass-filter=false";
@@ -121,6 +122,20 @@ fn beside_webrtc(options: &Options) {
     }
 }
 
+/// The default methods with each instruction set. The FFT and `webrtcdsp` choose their own.
+fn instruction_sets(options: &Options) {
+    println!("\n| Times as fast as webrtcdsp | `lsfdenoise`, 48 kHz | 16 kHz | `t60analyzer`, 48 kHz | 16 kHz |");
+    println!("|---|---|---|---|---|");
+    for level in simd::levels() {
+        simd::hold_to(level);
+        let [high, low] = [48_000, 16_000].map(|rate| {
+            costs(&[WEBRTC, ELEMENTS[0], ELEMENTS[2]], &mono(rate), &options.signal(rate, 60.0), rate as usize / 100)
+        });
+        let ratios = [1, 2].map(|n| format!("{:.1} | {:.1}", high[0] / high[n], low[0] / low[n]));
+        println!("| {} | {} |", format!("{level:?}").split('(').next().unwrap(), ratios.join(" | "));
+    }
+}
+
 fn live(options: &Options) {
     println!("\n| Mono S16 at 48 kHz | First start, ms | Later starts, ms | 99.9th percentile for a buffer, µs |");
     println!("|---|---|---|---|");
@@ -180,9 +195,12 @@ fn wide(options: &Options) {
         row(format!("Buffers of {len} samples"), &elements, &mono(48_000), &signal, len);
     }
     row("Digital silence".into(), &elements, &mono(48_000), &vec![0.0; signal.len()], 480);
-    for (settings, channels) in
-        [("max-attenuation=0", 1), ("post-messages=true audio-level-meta=true", 1), ("link-channels=false", 2)]
-    {
+    for (settings, channels) in [
+        ("max-attenuation=0", 1),
+        ("post-messages=true audio-level-meta=true", 1),
+        ("link-channels=false", 2),
+        ("voice-detection=true dereverb=0.5", 1),
+    ] {
         let info = buffers::info(AUDIO_FORMAT_S16, AudioLayout::Interleaved, 48_000, channels);
         let elements = [format!("{} {settings}", ELEMENTS[0]), format!("{} {settings}", ELEMENTS[1])];
         row(
@@ -206,4 +224,5 @@ fn main() {
     live(&options);
     println!();
     beside_webrtc(&options);
+    instruction_sets(&options);
 }

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Makes sure of the system packages for a task: build, demo, test, bench, python, deb or lintian.
+# Makes sure of the system packages for a task: build, demo, test, arm, bench, python, deb or lintian.
 # On Debian and Ubuntu it installs the missing ones. Elsewhere it names them.
 set -eu
 missing='' names=''
@@ -36,6 +36,12 @@ deb)
     need dpkg-dev "Debian's packaging tools" dpkg-shlibdeps --version
     need help2man "help2man, which writes the manual pages" help2man --version
     need python3 "Python" /usr/bin/python3 --version
+    ;;
+arm)
+    need espeak-ng "eSpeak NG, which speaks the test signals" espeak-ng --version
+    need gcc-aarch64-linux-gnu "a linker for aarch64" aarch64-linux-gnu-gcc --version
+    need qemu-user "QEMU's emulator for aarch64 programs" qemu-aarch64 --version
+    need mmdebstrap "mmdebstrap, which unpacks Arm's GStreamer" mmdebstrap --version
     ;;
 lintian)
     need lintian "lintian" lintian --version

@@ -95,27 +95,27 @@ fn a_mono_instance_holds_under_256_kilobytes_beside_the_shared_tables() {
 
 #[test]
 #[cfg(feature = "train")]
-fn the_baseline_instruction_set_gives_the_same_results() {
-    use gstspeechacoustics::train::simd::Level;
+fn every_instruction_set_gives_the_same_results() {
+    use gstspeechacoustics::train::simd::{hold_to, levels};
 
     let input = speech_in_room(48_000, 8.0, 0.5, 20.0);
-    for method in DENOISERS {
-        let [best, baseline] = [Level::new(), Level::baseline()].map(|level| {
-            let (denoiser, mut output) =
-                (Denoiser::new(denoise::Config { method, ..denoise::Config::new(48_000, 1) }), input.clone());
-            denoise(&mut denoiser.unwrap().with_simd(level), 1, &input, &mut output);
+    let results = levels().into_iter().map(|level| {
+        hold_to(level);
+        let denoised = DENOISERS.map(|method| {
+            let (config, mut output) = (denoise::Config { method, ..denoise::Config::new(48_000, 1) }, input.clone());
+            denoise(&mut Denoiser::new(config).unwrap(), 1, &input, &mut output);
             output
         });
-        assert!(snr_db(&best, &baseline) > 50.0, "{method:?}");
-    }
-    for method in ANALYZERS {
-        let [best, baseline] = [Level::new(), Level::baseline()].map(|level| {
-            let mut analyzer =
-                Analyzer::new(t60::Config { method, ..t60::Config::new(48_000, 1) }).unwrap().with_simd(level);
+        let times_s = ANALYZERS.map(|method| {
+            let mut analyzer = Analyzer::new(t60::Config { method, ..t60::Config::new(48_000, 1) }).unwrap();
             analyzer.process(Audio::Interleaved(&input));
             analyzer.estimate().unwrap().t60_s
         });
-        assert!((best / baseline - 1.0).abs() < 0.01, "{method:?}");
+        (denoised, times_s)
+    });
+    for pair in results.collect::<Vec<_>>().windows(2) {
+        assert!(pair[0].0.iter().zip(&pair[1].0).all(|(lower, higher)| snr_db(higher, lower) > 50.0));
+        assert!(pair[0].1.iter().zip(&pair[1].1).all(|(lower, higher)| (higher / lower - 1.0).abs() < 0.01));
     }
 }
 

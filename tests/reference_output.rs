@@ -1,10 +1,11 @@
-//! Holds each denoising method to its recorded output, which also pins the features to the weights.
+//! Holds each method to its output as recorded on x86-64, which also pins the features to the weights.
 //!
 //! After a deliberate change, such as new weights, `RECORD=1 cargo test --test reference_output`.
 
 use std::f32::consts::TAU;
 
 use gstspeechacoustics::denoise::{Audio, AudioMut, Config, Control, Denoiser, Method};
+use gstspeechacoustics::t60::{self, Analyzer};
 use testkit::measure::level_db;
 use testkit::signals::{at_level, in_room, mix, noise};
 
@@ -57,17 +58,34 @@ fn each_method_gives_its_recorded_output() {
         let steps = |block: &[f32]| block.windows(2).map(|pair| pair[1] - pair[0]).collect::<Vec<_>>();
         let blocks = output[..len].chunks_exact(RATE as usize / 10);
         let levels: Vec<_> = blocks.map(|block| [level_db(block), level_db(&steps(block))]).collect();
+        assert_recorded(name, &levels, 0.1);
+    }
+}
 
-        let path = format!("{}/tests/recorded/{name}.txt", env!("CARGO_MANIFEST_DIR"));
-        if std::env::var_os("RECORD").is_some() {
-            let lines: Vec<_> = levels.iter().map(|[all, treble]| format!("{all:.2} {treble:.2}\n")).collect();
-            std::fs::write(&path, lines.concat()).unwrap();
-        }
-        let recorded = std::fs::read_to_string(path).unwrap();
-        let recorded: Vec<f32> = recorded.split_whitespace().map(|level| level.parse().unwrap()).collect();
-        assert_eq!(recorded.len(), 2 * levels.len());
-        for (index, (level, recorded)) in levels.as_flattened().iter().zip(recorded).enumerate() {
-            assert!((level - recorded).abs() < 0.1, "{name}, block {}: {level} dB, and not {recorded}", index / 2);
-        }
+#[test]
+fn each_estimator_gives_its_recorded_times() {
+    use t60::Method::*;
+    for (method, name) in [(Learned, "learned"), (Baseline, "baseline"), (Dct, "dct"), (Octave, "octave")] {
+        let mut analyzer = Analyzer::new(t60::Config { method, ..t60::Config::new(RATE, 1) }).unwrap();
+        analyzer.process(Audio::Interleaved(&input().repeat(2)));
+        let estimate = analyzer.outcome().expect(name);
+        let bands = estimate.bands.iter().map(|band| (band.centre_hz, band.t60_s));
+        let rows: Vec<_> =
+            bands.chain([(0.0, estimate.t60_s)]).map(|(hz, t60_s)| [hz as f32, 1e3 * t60_s as f32]).collect();
+        assert_recorded(name, &rows, 3.0);
+    }
+}
+
+fn assert_recorded(name: &str, rows: &[[f32; 2]], tolerance: f32) {
+    let path = format!("{}/tests/recorded/{name}.txt", env!("CARGO_MANIFEST_DIR"));
+    if std::env::var_os("RECORD").is_some() {
+        let lines: Vec<_> = rows.iter().map(|[first, second]| format!("{first:.2} {second:.2}\n")).collect();
+        std::fs::write(&path, lines.concat()).unwrap();
+    }
+    let recorded = std::fs::read_to_string(path).unwrap();
+    let recorded: Vec<f32> = recorded.split_whitespace().map(|value| value.parse().unwrap()).collect();
+    assert_eq!(recorded.len(), 2 * rows.len(), "{name}");
+    for (index, (value, recorded)) in rows.as_flattened().iter().zip(recorded).enumerate() {
+        assert!((value - recorded).abs() < tolerance, "{name}, row {}: {value}, and not {recorded}", index / 2);
     }
 }

@@ -27,18 +27,12 @@ impl<T: Sample> Denoiser<T> {
         check_format(config.rate, config.channels)?;
         let hop = hop_for(config.rate, HOPS_PER_SECOND);
         Ok(Self {
-            level: Level::new(),
+            level: level(),
             channels: config.channels,
             framer: Framer::new(hop, config.channels),
             engine: Engine::new(config, hop),
             finished: vec![vec![T::default(); hop]; config.channels],
         })
-    }
-
-    /// Uses the vector instructions of `level` in place of the best that the processor has.
-    #[cfg(feature = "train")]
-    pub fn with_simd(self, level: Level) -> Self {
-        Self { level, ..self }
     }
 
     /// The most samples of each channel that are ever held back: just under 20 ms.

@@ -104,10 +104,13 @@ pub struct Gru<const IN: usize, const N: usize, const GATES: usize> {
 impl<const IN: usize, const N: usize, const GATES: usize> Gru<IN, N, GATES> {
     #[simd]
     pub fn step<S: Simd>(&self, simd: S, input: &[f32; IN], state: &mut [f32; N]) {
-        let (x, h) = (self.input.forward(simd, input), self.recurrent.forward(simd, state));
+        let (mut x, h) = (self.input.forward(simd, input), self.recurrent.forward(simd, state));
+        // Short loops let the processor work on many cells at once.
+        for at in vectors(2 * N) {
+            store(sigmoid(load(simd, &*x, at) + load(simd, &*h, at)), &mut *x, at);
+        }
         for at in vectors(N) {
-            let reset = sigmoid(load(simd, &*x, at) + load(simd, &*h, at));
-            let keep = sigmoid(load(simd, &*x, N + at) + load(simd, &*h, N + at));
+            let (reset, keep) = (load(simd, &*x, at), load(simd, &*x, N + at));
             let candidate = tanh(reset.mul_add(load(simd, &*h, 2 * N + at), load(simd, &*x, 2 * N + at)));
             store(lerp(candidate, load(simd, state, at), keep), state, at);
         }

@@ -3,6 +3,7 @@
 //! Every kernel is written once against [`V`]; `fearless_simd` compiles it for each instruction set
 //! and picks one at run time.
 
+use std::cell::Cell;
 use std::f32::consts::{LN_2, LOG2_E};
 use std::ops::{Deref, DerefMut};
 
@@ -125,9 +126,22 @@ pub fn tanh<S: Simd>(x: V<S>) -> V<S> {
     sigmoid(x + x).mul_add(2.0, -1.0)
 }
 
-/// Every instruction set that this processor can run, from the baseline up.
-#[cfg(test)]
-pub(crate) fn levels() -> Vec<Level> {
+thread_local!(static LEVEL: Cell<Level> = Cell::new(Level::new()));
+
+/// The instruction set for a new denoiser or analyzer: the best that the processor has.
+pub fn level() -> Level {
+    LEVEL.get()
+}
+
+/// Makes `level` that of all that this thread creates from now on.
+#[cfg(feature = "train")]
+pub fn hold_to(level: Level) {
+    LEVEL.set(level);
+}
+
+/// The instruction sets that this processor can run, from the baseline up.
+#[cfg(any(test, feature = "train"))]
+pub fn levels() -> Vec<Level> {
     let best = Level::new();
     let mut levels = vec![Level::baseline()];
     #[cfg(target_arch = "x86_64")]

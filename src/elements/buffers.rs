@@ -54,45 +54,62 @@ pub fn for_format<W: ForFormat>(format: AudioFormat, work: W) -> W::Output {
 
 /// A buffer's samples, mapped for reading.
 pub struct Mapped<'a> {
-    /// Nothing for an empty buffer, which cannot be mapped.
-    buffer: Option<AudioBufferRef<&'a gst::BufferRef>>,
+    memory: Memory<'a>,
+    len: usize,
+    channels: usize,
+}
+
+enum Memory<'a> {
+    /// An empty buffer cannot be mapped.
+    Empty,
+    /// Interleaved samples and nothing else, which take half the time to map.
+    Plain(gst::BufferMap<'a, gst::buffer::Readable>),
+    /// As its `GstAudioMeta` says.
+    Described(AudioBufferRef<&'a gst::BufferRef>),
 }
 
 impl<'a> Mapped<'a> {
     pub fn new(buffer: &'a gst::BufferRef, info: &AudioInfo) -> Result<Self, gst::ErrorMessage> {
         let bad = |cause: String| gst::error_msg!(gst::StreamError::Format, ("{cause}"));
         let (size, frame_size) = (buffer.size(), info.bpf() as usize);
-        match buffer.meta::<AudioMeta>() {
-            _ if size == 0 => return Ok(Self { buffer: None }),
-            Some(meta) if meta.samples() == 0 => return Ok(Self { buffer: None }),
-            Some(_) => (),
+        let unreadable = |_| bad("a buffer cannot be read in the format of the caps".into());
+        let (memory, len) = match buffer.meta::<AudioMeta>() {
+            _ if size == 0 => (Memory::Empty, 0),
+            Some(meta) if meta.samples() == 0 => (Memory::Empty, 0),
+            Some(meta) => {
+                let mapped = AudioBufferRef::from_buffer_ref_readable(buffer, info).map_err(unreadable)?;
+                (Memory::Described(mapped), meta.samples())
+            }
             None if info.layout() == AudioLayout::NonInterleaved => {
                 return Err(bad("a non-interleaved buffer has no GstAudioMeta to say where its channels are".into()));
             }
             None if !size.is_multiple_of(frame_size) => {
                 return Err(bad(format!("a buffer of {size} bytes is not a whole number of {frame_size}-byte frames")));
             }
-            None => (),
-        }
-        let buffer = AudioBufferRef::from_buffer_ref_readable(buffer, info);
-        Ok(Self { buffer: Some(buffer.map_err(|_| bad("a buffer cannot be read in the format of the caps".into()))?) })
+            None => (Memory::Plain(buffer.map_readable().map_err(unreadable)?), size / frame_size),
+        };
+        Ok(Self { memory, len, channels: info.channels() as usize })
     }
 
     /// Samples in each channel.
     pub fn len(&self) -> usize {
-        self.buffer.as_ref().map_or(0, |buffer| buffer.n_samples())
+        self.len
     }
 
-    /// Calls `read` with a `range` of the samples, which must not be empty.
+    /// Calls `read` with a `range` of the samples.
     pub fn read<T: Sample, R>(&self, range: Range<usize>, read: impl FnOnce(Audio<T>) -> R) -> R {
-        let buffer = self.buffer.as_ref().expect("the range is not empty");
-        let plane = |index| bytemuck::cast_slice::<_, T>(buffer.plane_data(index).expect("the plane exists"));
-        if buffer.layout() == AudioLayout::Interleaved {
-            let channels = buffer.channels() as usize;
-            return read(Audio::Interleaved(&plane(0)[range.start * channels..range.end * channels]));
+        let plane = |index| {
+            bytemuck::cast_slice::<_, T>(match &self.memory {
+                Memory::Empty => &[],
+                Memory::Plain(bytes) => bytes.as_slice(),
+                Memory::Described(buffer) => buffer.plane_data(index).expect("the plane exists"),
+            })
+        };
+        if !matches!(&self.memory, Memory::Described(buffer) if buffer.layout() == AudioLayout::NonInterleaved) {
+            return read(Audio::Interleaved(&plane(0)[range.start * self.channels..range.end * self.channels]));
         }
         let planes: ArrayVec<_, MAX_CHANNELS> =
-            (0..buffer.channels()).map(|index| &plane(index)[range.clone()]).collect();
+            (0..self.channels as u32).map(|index| &plane(index)[range.clone()]).collect();
         read(Audio::Planar(&planes))
     }
 }

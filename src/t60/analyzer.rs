@@ -57,7 +57,7 @@ impl Analyzer {
             _ => Estimator::Paper(Box::new(Paper::new(config, framer.hop(), selected.len()))),
         };
         Ok(Self {
-            level: Level::new(),
+            level: level(),
             config,
             selected,
             framer,
@@ -69,12 +69,6 @@ impl Analyzer {
             speech: Duration::ZERO,
             outcome: Err(Reason::NoSpeech),
         })
-    }
-
-    /// Uses the vector instructions of `level` in place of the best that the processor has.
-    #[cfg(feature = "train")]
-    pub fn with_simd(self, level: Level) -> Self {
-        Self { level, ..self }
     }
 
     /// Goes on with another rate or channel count, and keeps the evidence.

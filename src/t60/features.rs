@@ -143,7 +143,8 @@ impl FeatureExtractor {
     fn describe<S: Simd>(&mut self, simd: S, power: &[f32; BINS], log_total: f32) {
         self.frames = self.frames.saturating_add(1);
         self.unbroken_frames = self.unbroken_frames.saturating_add(1);
-        let is_unbroken = |lag: u32| f32::from(self.unbroken_frames > lag);
+        let unbroken_frames = self.unbroken_frames;
+        let is_unbroken = |lag: u32| f32::from(unbroken_frames > lag);
         let noise = self.noise.update(simd, power);
 
         let [mut magnitude, mut lag_one, mut lag_three] = [const { Aligned([0.0; BINS]) }; 3];
@@ -156,7 +157,7 @@ impl FeatureExtractor {
             store(root * load(simd, &*self.past[2], at), &mut *lag_three, at);
         }
         let [energy, noise, occupancy, lag_one, lag_three] =
-            sum_thirds([power, noise.try_into().unwrap(), &self.occupancy, &lag_one, &lag_three]);
+            sum_thirds(simd, [power, noise.try_into().unwrap(), &self.occupancy, &lag_one, &lag_three]);
 
         let rate = warm_rate(self.frames, LEVEL_RATE);
         self.mean_total = self.mean_total * (1.0 - rate) + log_total * rate;
@@ -181,14 +182,9 @@ impl FeatureExtractor {
         // A room prolongs a spectrum unchanged, where a talker moves on: so compare it with earlier ones.
         let octave_energy = sum_octaves(simd, &energy);
         let root = octave_energy.sqrt();
-        let similarity = |products: &[f32; THIRD_LANES], lag: usize| {
-            let cosine =
-                sum_octaves(simd, products) / (root * load(simd, &*self.past_energy[lag - 1], 0).sqrt() + 1e-30);
-            ln((splat(simd, 1.0) - cosine).max(1e-3)).mul_add(0.8, 1.6) * is_unbroken(lag as u32)
-        };
         let of_octaves = [
-            similarity(&lag_one, 1),
-            similarity(&lag_three, 3),
+            self.unlikeness(root, &lag_one, 1) * is_unbroken(1),
+            self.unlikeness(root, &lag_three, 3) * is_unbroken(3),
             sum_octaves(simd, &self.mean_level).mul_add(1.0 / 3.0, -self.mean_total).mul_add(0.25, 1.0),
             splat(simd, 3.0 / self.unbroken_frames as f32),
         ];
@@ -203,21 +199,31 @@ impl FeatureExtractor {
         self.past_energy.rotate_right(1);
         self.past_energy[0] = Aligned(octave_energy.to_array());
     }
+
+    /// For each octave, from the `root` of its energy and its `products` with the frame `lag` before.
+    #[inline(always)]
+    fn unlikeness<S: Simd>(&self, root: V<S>, products: &[f32; THIRD_LANES], lag: usize) -> V<S> {
+        let past_root = load(root.simd, &*self.past_energy[lag - 1], 0).sqrt();
+        let cosine = sum_octaves(root.simd, products) / (root * past_root + 1e-30);
+        ln((splat(root.simd, 1.0) - cosine).max(1e-3)).mul_add(0.8, 1.6)
+    }
 }
 
 /// The sum of each quantity in each third. Spare lanes hold 1.
 #[inline(always)]
-fn sum_thirds<const N: usize>(quantities: [&[f32; BINS]; N]) -> [Aligned<THIRD_LANES>; N] {
+fn sum_thirds<S: Simd, const N: usize>(simd: S, quantities: [&[f32; BINS]; N]) -> [Aligned<THIRD_LANES>; N] {
     let mut thirds = [const { Aligned([1.0; THIRD_LANES]) }; N];
+    let lanes = V::from_fn(simd, |lane| lane as f32);
     for third in 0..THIRDS {
-        let mut sums = [0.0; N];
-        for bin in EDGES[third]..EDGES[third + 1] {
+        let (mut sums, end) = ([splat(simd, 0.0); N], EDGES[third + 1]);
+        for at in (EDGES[third]..end).step_by(LANES) {
+            let is_inside = lanes.simd_lt((end - at) as f32);
             for (sum, quantity) in sums.iter_mut().zip(quantities) {
-                *sum += quantity[bin];
+                *sum += is_inside.select(load(simd, quantity, at), splat(simd, 0.0));
             }
         }
         for (thirds, sum) in thirds.iter_mut().zip(sums) {
-            thirds[third] = sum;
+            thirds[third] = sum.reduce_sum();
         }
     }
     thirds

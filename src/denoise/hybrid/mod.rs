@@ -3,6 +3,7 @@
 mod history;
 pub mod inputs;
 pub mod network;
+mod pauses;
 
 use super::method::{Enhancer, Findings, Request};
 use super::parts::high_band::Bins;
@@ -11,6 +12,7 @@ use crate::dsp::simd::*;
 use crate::dsp::stft::{Spectrum, Stft, Window, apply_gains};
 use inputs::Inputs;
 use network::GainNetwork;
+use pauses::Pauses;
 
 /// Weighting a windowed spectrum resolves harmonics.
 pub const WINDOWS: Windows = Windows { analysis: Window::Sine, fade: Window::Hann };
@@ -19,11 +21,17 @@ pub struct Hybrid {
     bins: Bins,
     inputs: Inputs,
     network: GainNetwork,
+    pauses: Pauses,
 }
 
 impl Hybrid {
     pub fn new(hop: usize) -> Self {
-        Self { bins: Bins::new(hop), inputs: Inputs::default(), network: GainNetwork::default() }
+        Self {
+            bins: Bins::new(hop),
+            inputs: Inputs::default(),
+            network: GainNetwork::default(),
+            pauses: Pauses::default(),
+        }
     }
 }
 
@@ -35,7 +43,7 @@ impl Enhancer for Hybrid {
     fn reset(&mut self) {
         self.bins.reset();
         self.inputs.reset();
-        self.network = GainNetwork::default();
+        (self.network, self.pauses) = Default::default();
     }
 
     fn process(&mut self, level: Level, stft: &mut Stft, spectra: &mut [Spectrum], request: Request) -> Findings {
@@ -55,7 +63,8 @@ impl Enhancer for Hybrid {
                 found.input_power = sum(simd, &self.bins.power);
                 let low_power = sum(simd, self.bins.low_band().0);
                 let share = verdict.noise_share.max(self.inputs.steadiness.closed_share());
-                found.noise_power = share * low_power + self.bins.high_noise_power(simd);
+                let estimate = share * low_power + self.bins.high_noise_power(simd);
+                found.noise_power = self.pauses.bound(estimate, found.input_power, voice_probability);
             }
             found
         })

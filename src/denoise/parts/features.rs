@@ -1,8 +1,7 @@
 //! What a network sees of a frame. Nothing here depends on the level of the input.
 //!
 //! The frozen voice detector reads these, so they are frozen too: a method adds inputs beside them.
-//! The odd
-//! factors only bring each feature to a range of about ±2.
+//! The odd factors only bring each feature to a range of about ±2.
 
 use super::bands::{self, BANDS};
 use super::lsf_tracker::LsfTracker;

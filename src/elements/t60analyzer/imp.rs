@@ -34,10 +34,17 @@ struct Stream {
     analyzer: Analyzer,
     span: Span,
     clock: Clock,
+    /// Whether the segment is, once a buffer has asked.
+    is_backwards: Option<bool>,
     /// Whether there has been audio since the last final message.
     is_open: bool,
     /// The value of the `t60` property at its last notification.
     notified_s: f64,
+}
+
+/// The value of the `t60` property.
+fn latest_s(analyzer: &Analyzer) -> f64 {
+    analyzer.estimate().map_or(0.0, |estimate| estimate.t60_s)
 }
 
 struct Analyze<'a>(&'a mut Analyzer, &'a Mapped<'a>, Range<usize>);
@@ -90,14 +97,17 @@ impl T60Analyzer {
         if std::mem::take(&mut published.must_reset) {
             analyzer.reset();
         }
-        published.t60_s = analyzer.estimate().map_or(0.0, |estimate| estimate.t60_s);
+        published.t60_s = latest_s(analyzer);
         settings
     }
 
     fn analyze(&self, stream: &mut Stream, buffer: &gst::BufferRef) -> Result<(), gst::ErrorMessage> {
-        let (samples, segment) = (Mapped::new(buffer, &stream.info)?, self.obj().segment());
+        let samples = Mapped::new(buffer, &stream.info)?;
         // Backwards, the buffers or their samples are in the wrong order, and an onset passes for a decay.
-        let is_backwards = segment.rate() < 0.0 || segment.applied_rate() < 0.0;
+        let is_backwards = *stream.is_backwards.get_or_insert_with(|| {
+            let segment = self.obj().segment();
+            segment.rate() < 0.0 || segment.applied_rate() < 0.0
+        });
         let is_skipped = is_backwards || buffer.flags().contains(gst::BufferFlags::GAP);
         let is_break = stream.clock.breaks_at(buffer, stream.info.rate());
         if is_break && !is_skipped {
@@ -112,14 +122,19 @@ impl T60Analyzer {
         while done < samples.len() {
             let missing = stream.span.missing(settings.interval_ns, stream.info.rate()).max(1);
             let len = missing.min((samples.len() - done) as u64) as usize;
+            let t60_s = latest_s(&stream.analyzer);
             if !is_skipped {
                 for_format(stream.info.format(), Analyze(&mut stream.analyzer, &samples, done..done + len));
             }
             self.extend_span(stream, len);
             done += len;
-            settings = self.exchange(&mut stream.analyzer);
-            if len as u64 == missing {
+            let is_due = len as u64 == missing;
+            if is_due || latest_s(&stream.analyzer) != t60_s {
+                settings = self.exchange(&mut stream.analyzer);
+            }
+            if is_due {
                 self.report(stream, settings, false);
+                settings = self.exchange(&mut stream.analyzer);
             }
         }
         Ok(())
@@ -133,7 +148,7 @@ impl T60Analyzer {
 
     fn report(&self, stream: &mut Stream, settings: Settings, is_final: bool) {
         self.post(&mut stream.span, stream.info.rate(), Some(&stream.analyzer), settings, is_final);
-        let t60_s = stream.analyzer.estimate().map_or(0.0, |estimate| estimate.t60_s);
+        let t60_s = latest_s(&stream.analyzer);
         if std::mem::replace(&mut stream.notified_s, t60_s) != t60_s {
             self.obj().notify_t60();
         }
@@ -245,7 +260,7 @@ impl BaseTransformImpl for T60Analyzer {
             EventView::Segment(_) | EventView::FlushStop(_) => {
                 self.stream.with(|stream| {
                     stream.analyzer.interrupt();
-                    stream.clock = Clock::default();
+                    (stream.clock, stream.is_backwards) = Default::default();
                     if event.type_() == gst::EventType::FlushStop {
                         stream.span = Span::default();
                     }
@@ -285,6 +300,7 @@ impl AudioFilterImpl for T60Analyzer {
                     analyzer,
                     span: Span::default(),
                     clock: Clock::default(),
+                    is_backwards: None,
                     is_open: false,
                     notified_s: 0.0,
                 })
