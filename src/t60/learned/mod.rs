@@ -16,7 +16,7 @@ use pulses::pulses;
 const MAX_EVIDENCE_S: f64 = 14.0;
 /// With an interval whose ends are further apart than this ratio, the network is only guessing,
 /// unless the sound is dry.
-const MAX_INTERVAL_RATIO: f64 = 7.0;
+const MAX_INTERVAL_RATIO: f64 = 10.0;
 const DRY_S: f64 = 0.3;
 /// Estimates start once a voice is this probable, and go on while it is likelier than not.
 const SURE_VOICE: f32 = 0.97;
