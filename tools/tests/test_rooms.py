@@ -21,14 +21,15 @@ def exponential(random: Random, t60_s: float, drr_db: float) -> Signal:
     return response
 
 
-@pytest.mark.parametrize(("t60_s", "c50_db", "sti"), [(0.3, 12.8, 0.89), (0.7, 6.4, 0.79), (2.5, 2.1, 0.63)])
+@pytest.mark.parametrize(("t60_s", "c50_db", "sti"), [(0.3, 12.8, 0.864), (0.7, 6.4, 0.744), (2.5, 2.1, 0.575)])
 def test_figures_of_an_exponential_tail(random: Random, t60_s: float, c50_db: float, sti: float) -> None:
+    """The expected STI is from Schroeder's modulation transfer function."""
     found = acoustics.figures(exponential(random, t60_s, 0))
     assert list(found) == acoustics.FIGURES
     assert found["t60"] == pytest.approx(t60_s, rel=0.05)
     assert [found[name] for name in ["t60_mid", "t60_2000", "t60_4000"]] == pytest.approx([t60_s] * 3, rel=0.15)
     assert (found["c50"], found["drr"]) == pytest.approx((c50_db, 0), abs=1.3)
-    assert found["sti"] == pytest.approx(sti, abs=0.03)
+    assert found["sti"] == pytest.approx(sti, abs=0.01)
 
 
 def test_noise_is_taken_out_of_a_decay_unless_it_leaves_too_little(random: Random) -> None:
