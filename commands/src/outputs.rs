@@ -2,25 +2,28 @@
 
 use std::collections::HashSet;
 use std::ffi::{OsStr, OsString};
+use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use tempfile::TempDir;
 
-use crate::listen::Input;
+use crate::cleanup::Scratch;
+use crate::input::is_standard_input;
 
-/// Each input's name without folder or extension, with a number where two would be the same.
-pub fn distinct_stems(inputs: &[Input]) -> Vec<OsString> {
-    let mut taken = HashSet::new();
-    let distinct = |input: &Input| {
-        let stem = input.path().file_stem().unwrap_or(OsStr::new("input"));
+/// Hands out names for outputs, no two of which are the same.
+#[derive(Default)]
+pub struct Names(HashSet<OsString>);
+
+impl Names {
+    /// The name of `input` without folder or extension, with a number if it is taken for this `suffix`.
+    pub fn stem(&mut self, input: &Path, suffix: &OsStr) -> OsString {
+        let stem = input.file_stem().filter(|_| !is_standard_input(input)).unwrap_or(OsStr::new("stdin"));
         let numbered = (2..).map(|number| OsString::from_iter([stem, format!("-{number}").as_ref()]));
         std::iter::once(stem.to_owned())
             .chain(numbered)
-            .find(|name| taken.insert(name.to_ascii_lowercase()))
+            .find(|name| self.0.insert(OsString::from_iter([name, suffix]).to_ascii_lowercase()))
             .expect("the numbers never end")
-    };
-    inputs.iter().map(distinct).collect()
+    }
 }
 
 pub struct Outputs {
@@ -29,16 +32,22 @@ pub struct Outputs {
 
 impl Outputs {
     pub fn new(inputs: &[PathBuf]) -> Self {
-        Self { inputs: inputs.iter().filter_map(|path| path.canonicalize().ok()).collect() }
+        let real = |path: &PathBuf| if is_standard_input(path) { Path::new("/dev/stdin") } else { path }.canonicalize();
+        Self { inputs: inputs.iter().flat_map(real).collect() }
     }
 
-    pub fn start(&self, folder: &Path, stem: &OsStr, suffix: &str) -> Result<Pending> {
-        let destination = folder.join(OsString::from_iter([stem, suffix.as_ref()]));
-        let is_input = destination.canonicalize().is_ok_and(|path| self.inputs.contains(&path));
-        ensure!(!is_input, "its output would overwrite the input {}; choose another folder", destination.display());
-        let scratch = std::fs::create_dir_all(folder).and_then(|()| TempDir::new_in(folder));
+    pub fn start(&self, destination: PathBuf) -> Result<Pending> {
+        let folder = destination.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
+        // The folder comes first, since a path such as `new/../input.wav` leads nowhere without it.
+        let scratch = std::fs::create_dir_all(folder).and_then(|()| Scratch::new_in(folder));
         let scratch = scratch.with_context(|| format!("cannot write in {}", folder.display()))?;
-        Ok(Pending { draft: scratch.path().join("draft"), destination, _scratch: scratch })
+        if let Ok(existing) = destination.canonicalize() {
+            let name = destination.display();
+            ensure!(!self.inputs.contains(&existing), "its output would overwrite the input {name}; choose another");
+            ensure!(existing.is_file(), "cannot write {name}: it exists, and is no plain file");
+        }
+        let draft = scratch.path.join("draft").with_extension(destination.extension().unwrap_or_default());
+        Ok(Pending { draft, destination, _scratch: scratch })
     }
 }
 
@@ -46,16 +55,23 @@ impl Outputs {
 pub struct Pending {
     draft: PathBuf,
     destination: PathBuf,
-    _scratch: TempDir,
+    _scratch: Scratch,
 }
 
 impl Pending {
+    /// Where to write. It has the destination's extension.
     pub fn path(&self) -> &Path {
         &self.draft
     }
 
+    /// The context for an error in writing.
+    pub fn failure(&self) -> String {
+        format!("cannot write {}", self.destination.display())
+    }
+
     pub fn finish(self) -> Result<()> {
-        std::fs::rename(&self.draft, &self.destination)
-            .with_context(|| format!("cannot write {}", self.destination.display()))
+        // Some file systems report a full disk only now.
+        let synced = File::open(&self.draft).and_then(|file| file.sync_all());
+        synced.and_then(|()| std::fs::rename(&self.draft, &self.destination)).with_context(|| self.failure())
     }
 }

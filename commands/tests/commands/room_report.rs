@@ -1,37 +1,26 @@
-//! Runs the built command on generated recordings.
+//! `room-report` on generated recordings.
 
 use std::ffi::OsStr;
 use std::path::Path;
-use std::process::{Command, Output};
+use std::process::{Output, Stdio};
 
 use gst::prelude::*;
-use serde_json::Value;
-use tempfile::TempDir;
 use testkit::measure::level_db;
 use testkit::{media, signals};
 
+use crate::support::{Folder, RATE, ROOM_REPORT, errors, json_lines as lines};
+
 /// A folder with `small.wav`, a quiet room, and `large.flac`, a noisy and reverberant one.
-fn recordings() -> TempDir {
-    gst::init().unwrap();
-    let folder = TempDir::new().unwrap();
+fn recordings() -> Folder {
+    let folder = Folder::new();
     for (name, encoder, t60_s, snr_db) in [("small.wav", "wavenc", 0.4, 35.0), ("large.flac", "flacenc", 1.2, 14.0)] {
-        media::encode(
-            &signals::speech_in_room(16_000, 12.0, t60_s, snr_db),
-            16_000,
-            encoder,
-            &folder.path().join(name),
-        )
-        .unwrap();
+        media::encode(&signals::speech_in_room(RATE, 12.0, t60_s, snr_db), RATE, encoder, &folder.path(name)).unwrap();
     }
     folder
 }
 
-fn run(folder: &TempDir, arguments: &[impl AsRef<OsStr>]) -> Output {
-    Command::new(env!("CARGO_BIN_EXE_room-report")).current_dir(folder).args(arguments).output().unwrap()
-}
-
-fn lines(output: &Output) -> Vec<Value> {
-    str::from_utf8(&output.stdout).unwrap().lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+fn run(folder: &Folder, arguments: &[impl AsRef<OsStr>]) -> Output {
+    folder.command(ROOM_REPORT).args(arguments).output().unwrap()
 }
 
 fn launch(description: String) {
@@ -61,7 +50,10 @@ fn reports_each_room_in_order() {
             "{line}"
         );
         assert!(
-            line["verdict"].as_str().unwrap().starts_with(verdict) && line["bands"].as_array().unwrap().len() > 12,
+            line["verdict"].as_str().unwrap().starts_with(verdict)
+                && line["verdict_code"] == verdict.to_lowercase()
+                && line["clipped_share"] == 0.0
+                && line["bands"].as_array().unwrap().len() > 12,
             "{line}"
         );
     }
@@ -76,10 +68,10 @@ fn reports_each_room_in_order() {
 #[test]
 fn bad_files_name_their_cause_and_the_others_still_run() {
     let folder = recordings();
-    let path = |name| folder.path().join(name);
+    let path = |name| folder.path(name);
     std::fs::write(path("empty.wav"), "").unwrap();
     std::fs::write(path("notes.wav"), "Minutes of the meeting. ".repeat(100)).unwrap();
-    std::fs::write(path("cut.flac"), &std::fs::read(path("large.flac")).unwrap()[..60_000]).unwrap();
+    std::fs::write(path("cut.flac"), &std::fs::read(path("large.flac")).unwrap()[..60]).unwrap();
     launch(format!("videotestsrc num-buffers=5 ! jpegenc ! matroskamux ! filesink location={:?}", path("mute.mkv")));
     let causes = [
         ("gone.wav", "No such file"),
@@ -108,7 +100,7 @@ fn finds_the_sound_beside_a_video_and_gives_no_verdict_without_speech() {
         "videotestsrc num-buffers=150 ! video/x-raw,width=32,height=32 ! jpegenc \
          ! matroskamux name=mux ! filesink location={:?} \
          audiotestsrc wave=pink-noise num-buffers=100 ! audio/x-raw,channels=2 ! mux.",
-        folder.path().join("film.mkv")
+        folder.path("film.mkv")
     ));
     let output = run(&folder, &["--json", "--plot", ".", "film.mkv"]);
     let line = &lines(&output)[0];
@@ -116,13 +108,13 @@ fn finds_the_sound_beside_a_video_and_gives_no_verdict_without_speech() {
         output.status.success() && line["valid"] == false && line.get("t60_s").is_none() && line["snr_db"].is_null(),
         "{line}"
     );
-    assert!(svg_text(&folder.path().join("film.t60.svg")).contains("no estimate"));
+    assert!(svg_text(&folder.path("film.t60.svg")).contains("no estimate"));
 }
 
 #[test]
 fn saves_denoised_sound_under_distinct_names_and_never_over_an_input() {
     let folder = recordings();
-    let path = |name| folder.path().join(name);
+    let path = |name| folder.path(name);
     std::fs::copy(path("large.flac"), path("small.flac")).unwrap();
     assert!(run(&folder, &["--denoised", ".", "small.wav", "small.flac"]).status.success());
     let [noisy, clean] = ["small.flac", "small-2.denoised.wav"].map(|name| media::decode(&path(name), 16_000).unwrap());
@@ -140,10 +132,10 @@ fn file_names_stay_text() {
     use std::os::unix::ffi::OsStrExt;
     let (folder, stem) = (recordings(), &b"<b>&\"50%20 ! \x1b[2J\n\xff"[..]);
     let [name, plot] = [&b".wav"[..], b".t60.svg"].map(|suffix| OsStr::from_bytes(&[stem, suffix].concat()).to_owned());
-    std::fs::rename(folder.path().join("small.wav"), folder.path().join(&name)).unwrap();
+    std::fs::rename(folder.path("small.wav"), folder.path(&name)).unwrap();
     let printed = "<b>&\"50%20 ! \\u{1b}[2J\\n\u{fffd}.wav";
     assert!(String::from_utf8(run(&folder, &["--plot=.".as_ref(), &*name]).stdout).unwrap().starts_with(printed));
-    assert!(svg_text(&folder.path().join(plot)).contains(printed));
+    assert!(svg_text(&folder.path(plot)).contains(printed));
     assert_eq!(lines(&run(&folder, &["--json".as_ref(), &*name]))[0]["file"], *name.to_string_lossy());
 }
 
@@ -157,4 +149,52 @@ fn listens_to_a_live_source_for_the_given_time() {
         line["duration_s"].as_f64().unwrap() >= 1.0 && (line["noise_dbfs"].as_f64().unwrap() + 24.8).abs() < 1.5,
         "{line}"
     );
+}
+
+#[test]
+fn a_stalled_microphone_is_an_error() {
+    let output = run(&Folder::new(), &["--mic=audiotestsrc is-live=true ! valve drop=true"]);
+    assert!(output.status.code() == Some(1) && errors(&output).contains("microphone: it has stalled"));
+}
+
+#[test]
+fn noise_alone_has_no_snr_and_clipping_is_counted() {
+    let folder = Folder::new();
+    folder.ffmpeg("-f lavfi -i anoisesrc=d=20:a=0.1:seed=1 hiss.wav");
+    // A sine of twice full scale spends two thirds of its time beyond it.
+    folder.ffmpeg("-f lavfi -i aevalsrc=2*sin(1000*t):d=1 loud.wav");
+    let reports = lines(&run(&folder, &["--json", "hiss.wav", "loud.wav"]));
+    assert!(reports[0]["snr_db"].is_null() && reports[0]["verdict_code"] == "none", "{}", reports[0]);
+    assert!((reports[1]["clipped_share"].as_f64().unwrap() - 2.0 / 3.0).abs() < 0.01, "{}", reports[1]);
+}
+
+#[test]
+fn a_file_that_was_cut_short_is_read_with_a_warning() {
+    let folder = recordings();
+    std::fs::write(folder.path("cut.flac"), &folder.read("large.flac")[..60_000]).unwrap();
+    let output = run(&folder, &["--json", "cut.flac"]);
+    assert!(output.status.success() && errors(&output).contains("cut.flac: warning: it holds 1."), "{output:?}");
+    assert!(lines(&output)[0]["warning"].as_str().unwrap().contains("says 12.0 s"));
+}
+
+#[test]
+fn a_closed_pipe_ends_it_quietly() {
+    let folder = recordings();
+    let closed = || Stdio::from(std::io::pipe().unwrap().1);
+    let output = folder.command(ROOM_REPORT).arg("small.wav").stdout(closed()).output().unwrap();
+    assert_eq!((output.status.code(), errors(&output).as_str()), (Some(1), ""));
+    assert_eq!(folder.command(ROOM_REPORT).arg("gone.wav").stderr(closed()).status().unwrap().code(), Some(1));
+}
+
+#[test]
+fn a_small_denoised_file_is_a_plain_wav_and_a_full_disk_leaves_none() {
+    let folder = recordings();
+    assert!(run(&folder, &["--denoised=.", "small.wav"]).status.success());
+    let (wav, data_size) = (folder.read("small.denoised.wav"), 12 * RATE * 4);
+    assert_eq!(wav[..8], [*b"RIFF", (wav.len() as u32 - 8).to_le_bytes()].concat());
+    assert_eq!(wav[wav.len() - data_size as usize - 8..][..8], [*b"data", data_size.to_le_bytes()].concat());
+
+    let output = folder.with_little_space(ROOM_REPORT).args(["--denoised=out", "small.wav"]).output().unwrap();
+    assert!(errors(&output).contains("small.wav: cannot write out/small.denoised.wav"), "{output:?}");
+    assert!(!output.status.success() && folder.list("out").is_empty());
 }

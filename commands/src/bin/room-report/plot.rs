@@ -1,11 +1,12 @@
 //! Draws T60 over frequency and over time.
 
 use anyhow::Result;
+use commands::console::printable;
 use plotters::coord::Shift;
 use plotters::prelude::*;
 
 use crate::report::Report;
-use crate::text::{nominal_hz, printable};
+use crate::text::nominal_hz;
 
 const FONT: &str = "sans-serif";
 const INK: RGBColor = RGBColor(0x1f, 0x5f, 0xa8);

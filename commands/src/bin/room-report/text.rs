@@ -1,16 +1,10 @@
 //! A report for people to read.
 
+use commands::console::printable;
+
 use crate::report::Report;
 
 const BANDS_IN_A_ROW: usize = 10;
-
-/// `text` with its control characters spelt out, so that a file name cannot steer a terminal or break XML.
-pub fn printable(text: &str) -> String {
-    let spelt = |c: char| {
-        if c.is_control() || matches!(c, '\u{fffe}' | '\u{ffff}') { c.escape_default().to_string() } else { c.into() }
-    };
-    text.chars().map(spelt).collect()
-}
 
 /// The name by which a third-octave band is known, such as 315 for 316.2 Hz.
 pub fn nominal_hz(centre_hz: f64) -> f64 {
@@ -39,6 +33,9 @@ pub fn describe(name: &str, report: &Report) -> String {
             .map_or("  Noise    none: digital silence".into(), |dbfs| format!("  Noise    {dbfs:.0} dBFS")),
     );
     lines.push(report.snr_db.map_or("  SNR      no speech".into(), |snr_db| format!("  SNR      {snr_db:.0} dB")));
+    if report.clipped_share > 0.0 {
+        lines.push(format!("  Clipped  {:.3} % of the samples", 100.0 * report.clipped_share));
+    }
     lines.push(format!("  {}\n", report.verdict));
     lines.join("\n")
 }

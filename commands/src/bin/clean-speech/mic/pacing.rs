@@ -1,0 +1,74 @@
+//! Keeps the queue to the sound server short but never empty.
+//!
+//! The microphone's clock and the server's drift apart, and a hiccup leaves a backlog. Both are put right by playing a
+//! little less or more, in a pause where possible.
+
+use super::FRAMES_PER_MS;
+
+/// What should be left in the queue at its lowest, in case the next sound comes late.
+pub const MARGIN_FRAMES: usize = 10 * FRAMES_PER_MS;
+const TOLERANCE_FRAMES: usize = 3 * FRAMES_PER_MS;
+/// An error this large does not wait for a pause.
+const URGENT_FRAMES: usize = 8 * FRAMES_PER_MS;
+/// The queue's lowest point is taken over this much sound.
+const WINDOW_FRAMES: usize = 1000 * FRAMES_PER_MS;
+
+#[derive(Default)]
+pub struct Pacer {
+    lowest: Option<usize>,
+    watched: usize,
+    /// Frames to add, or if negative to leave out.
+    owed: isize,
+}
+
+impl Pacer {
+    /// How many frames to play in place of these `frames`, up to twice as many, while `queued` frames are waiting.
+    pub fn frames_to_play(&mut self, frames: usize, queued: usize, has_voice: bool) -> usize {
+        let lowest = self.lowest.map_or(queued, |lowest| lowest.min(queued));
+        (self.lowest, self.watched) = (Some(lowest), self.watched + frames);
+        if self.watched >= WINDOW_FRAMES {
+            let is_off = lowest.abs_diff(MARGIN_FRAMES) > TOLERANCE_FRAMES;
+            *self = Self { owed: if is_off { MARGIN_FRAMES as isize - lowest as isize } else { 0 }, ..Self::default() };
+        }
+        if self.owed == 0 || has_voice && self.owed.unsigned_abs() < URGENT_FRAMES {
+            return frames;
+        }
+        let change = self.owed.clamp(-(frames as isize), frames as isize);
+        *self = Self { owed: self.owed - change, ..Self::default() };
+        frames.saturating_add_signed(change)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const HOP: usize = 10 * FRAMES_PER_MS;
+
+    /// Plays for ten minutes, with a voice for 4 s in every 5. Returns each hop's queue in ms, and the hops of voice
+    /// that were changed.
+    fn simulate(backlog_ms: usize, drift: f64) -> (Vec<f64>, usize) {
+        let (mut pacer, mut queued, mut harmed) = (Pacer::default(), (backlog_ms * FRAMES_PER_MS) as f64, 0);
+        let queues = (0..60_000).map(|hop| {
+            let has_voice = hop % 500 < 400;
+            let played = pacer.frames_to_play(HOP, queued as usize, has_voice);
+            harmed += usize::from(has_voice && played != HOP);
+            queued += played as f64 - HOP as f64 * (1.0 + drift);
+            queued / FRAMES_PER_MS as f64
+        });
+        (queues.collect(), harmed)
+    }
+
+    #[test]
+    fn drift_is_made_up_in_the_pauses() {
+        for drift in [-3e-4, 0.0, 3e-4] {
+            let (queues_ms, harmed) = simulate(10, drift);
+            assert!(queues_ms.iter().all(|ms| (5.0..15.0).contains(ms)) && harmed == 0, "{drift}");
+        }
+    }
+
+    #[test]
+    fn a_backlog_is_gone_in_two_seconds() {
+        assert!(simulate(500, 0.0).0[200..].iter().all(|ms| (5.0..15.0).contains(ms)));
+    }
+}
