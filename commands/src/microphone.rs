@@ -11,10 +11,15 @@ use crate::source::{EXIT, Event, Sound, Source};
 /// A microphone that gives nothing for this long has stalled.
 const STALL: Duration = Duration::from_secs(5);
 
-/// The pipeline for `source`: a GStreamer description, or the name that the sound server has for a device.
+/// Whether `source` is the name that the sound server has for a device, and no GStreamer description.
+pub fn is_device_name(source: &str) -> bool {
+    !source.contains([' ', '!']) && gst::ElementFactory::find(source).is_none()
+}
+
+/// The pipeline for `source`.
 /// The elements of `through`, each followed by `!`, come after it.
 pub fn pipeline(source: &str, through: &str) -> Result<gst::Pipeline> {
-    let is_device = !source.contains([' ', '!']) && gst::ElementFactory::find(source).is_none();
+    let is_device = is_device_name(source);
     let description = if is_device { "pulsesrc name=device" } else { source };
     let pipeline = chain::parse(&format!("{description} ! {through} {EXIT}"));
     let pipeline = pipeline.with_context(|| format!("cannot make the source \"{source}\""))?;

@@ -1,5 +1,7 @@
 //! Chooses which of the server's sources to clean.
 
+use gst::prelude::*;
+
 use super::device::is_own;
 use super::server::Device;
 
@@ -13,6 +15,16 @@ pub enum Choice {
 }
 
 impl Choice {
+    /// What the `source` of `--mic` asks for, unless it is some other GStreamer source than a bare `pulsesrc`.
+    pub fn of(source: &str) -> Option<Self> {
+        if commands::microphone::is_device_name(source) {
+            return Some(Self::Named(source.into()));
+        }
+        let element = gst::parse::launch(source).ok()?;
+        let is_pulsesrc = element.factory()?.name() == "pulsesrc";
+        is_pulsesrc.then(|| element.property::<Option<String>>("device").map_or(Self::Default(None), Self::Named))
+    }
+
     pub fn pick(&mut self, sources: &[Device], default: Option<&str>) -> Option<Device> {
         let find = |name: Option<&str>| sources.iter().find(|it| Some(&*it.name) == name && !is_own(&it.name));
         let last = match self {

@@ -3,17 +3,15 @@
 use anyhow::{Context, Result, ensure};
 use libpulse_binding as pulse;
 use pulse::def::BufferAttr;
-use pulse::sample::{Format, Spec};
 use pulse::stream::{FlagSet, SeekMode, State, Stream};
 
+use super::format::{FRAME_BYTES, FRAMES_PER_MS, RATE_HZ, SPEC};
 use super::pacing::{MARGIN_FRAMES, Pacer};
 use super::server::Server;
-use super::{FRAMES_PER_MS, RATE_HZ};
 
 pub const DESCRIPTION: &str = "Clean microphone";
 const SOURCE: &str = "clean_microphone";
 const SINK: &str = "clean_microphone_feed";
-const FRAME_BYTES: usize = size_of::<f32>();
 /// What the denoiser puts out at a time.
 const HOP_FRAMES: usize = 10 * FRAMES_PER_MS;
 
@@ -26,15 +24,16 @@ pub fn is_own(source: &str) -> bool {
 pub struct VirtualMicrophone {
     stream: Stream,
     pacer: Pacer,
+    /// What will be left in the server's queue when the next sound is due.
+    queued_frames: usize,
     pub server: Server,
 }
 
 impl VirtualMicrophone {
     pub fn new(mut server: Server) -> Result<Self> {
         ensure!(!server.has_earlier_twin()?, "\"{DESCRIPTION}\" is running already");
-        let spec = Spec { format: Format::FLOAT32NE, rate: RATE_HZ, channels: 1 };
-        let stream = Stream::new(&mut server.context, "Cleaned speech", &spec, None).context("out of memory")?;
-        let mut device = Self { stream, pacer: Pacer::default(), server };
+        let stream = Stream::new(&mut server.context, "Cleaned speech", &SPEC, None).context("out of memory")?;
+        let mut device = Self { stream, pacer: Pacer::default(), queued_frames: 0, server };
         // A run that was killed outright could not do this.
         device.remove()?;
         let format = format!("format=float32le rate={RATE_HZ} channels=1 channel_map=mono");
@@ -67,18 +66,18 @@ impl VirtualMicrophone {
 
     pub fn play(&mut self, samples: &[u8], has_voice: bool) -> Result<()> {
         self.check()?;
-        let operation = self.stream.update_timing_info(None);
-        self.server.complete(operation)?;
-        self.check()?;
-        let queued = self.stream.get_timing_info().map_or(0, |timing| (timing.write_index - timing.read_index).max(0));
-        let frames = self.pacer.frames_to_play(samples.len() / FRAME_BYTES, queued as usize / FRAME_BYTES, has_voice);
+        let frames = self.pacer.frames_to_play(samples.len() / FRAME_BYTES, self.queued_frames, has_voice);
         // What is added is the end played backwards, which joins without a step.
         let there_and_back = samples.chunks(FRAME_BYTES).chain(samples.rchunks(FRAME_BYTES));
         let paced: Vec<u8> = there_and_back.take(frames).flatten().copied().collect();
         if !paced.is_empty() {
             self.stream.write_copy(&paced, 0, SeekMode::Relative)?;
         }
-        self.server.turn(std::time::Duration::ZERO)
+        let operation = self.stream.update_timing_info(None);
+        self.server.complete(operation)?;
+        let queued = self.stream.get_timing_info().map_or(0, |timing| timing.write_index - timing.read_index);
+        self.queued_frames = (queued - samples.len() as i64).max(0) as usize / FRAME_BYTES;
+        Ok(())
     }
 
     fn remove(&mut self) -> Result<()> {

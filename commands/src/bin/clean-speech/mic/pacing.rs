@@ -3,13 +3,15 @@
 //! The microphone's clock and the server's drift apart, and a hiccup leaves a backlog. Both are put right by playing a
 //! little less or more, in a pause where possible.
 
-use super::FRAMES_PER_MS;
+use super::format::FRAMES_PER_MS;
 
 /// What should be left in the queue at its lowest, in case the next sound comes late.
 pub const MARGIN_FRAMES: usize = 10 * FRAMES_PER_MS;
 const TOLERANCE_FRAMES: usize = 3 * FRAMES_PER_MS;
 /// An error this large does not wait for a pause.
 const URGENT_FRAMES: usize = 8 * FRAMES_PER_MS;
+/// No device works in pieces this long, so a longer queue is cut back at once.
+const MAX_QUEUE_FRAMES: usize = 100 * FRAMES_PER_MS;
 /// The queue's lowest point is taken over this much sound.
 const WINDOW_FRAMES: usize = 1000 * FRAMES_PER_MS;
 
@@ -24,6 +26,9 @@ pub struct Pacer {
 impl Pacer {
     /// How many frames to play in place of these `frames`, up to twice as many, while `queued` frames are waiting.
     pub fn frames_to_play(&mut self, frames: usize, queued: usize, has_voice: bool) -> usize {
+        if queued > MAX_QUEUE_FRAMES {
+            return 0;
+        }
         let lowest = self.lowest.map_or(queued, |lowest| lowest.min(queued));
         (self.lowest, self.watched) = (Some(lowest), self.watched + frames);
         if self.watched >= WINDOW_FRAMES {
@@ -69,6 +74,7 @@ mod tests {
 
     #[test]
     fn a_backlog_is_gone_in_two_seconds() {
-        assert!(simulate(500, 0.0).0[200..].iter().all(|ms| (5.0..15.0).contains(ms)));
+        let (queues_ms, _) = simulate(500, 0.0);
+        assert!(queues_ms[50] <= 100.0 && queues_ms[200..].iter().all(|ms| (5.0..15.0).contains(ms)));
     }
 }

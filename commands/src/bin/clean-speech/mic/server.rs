@@ -58,20 +58,29 @@ impl Server {
 
         let has_changed = server.has_changed.clone();
         server.context.set_subscribe_callback(Some(Box::new(move |_, _, _| has_changed.set(true))));
-        let interests = InterestMaskSet::SERVER | InterestMaskSet::SOURCE | InterestMaskSet::SOURCE_OUTPUT;
+        let interests = InterestMaskSet::SERVER | InterestMaskSet::SOURCE;
         server.ask::<(), _>(|context, _| context.subscribe(interests, drop))?;
         Ok(server)
     }
 
-    /// Handles what the server has sent, and waits up to `timeout` if there is nothing.
-    pub fn turn(&mut self, timeout: Duration) -> Result<()> {
+    /// Sends what is due, and handles what the server has sent.
+    pub fn catch_up(&mut self) -> Result<()> {
+        self.turn(Duration::ZERO)
+    }
+
+    /// The same, but waits a little if there is nothing.
+    pub fn wait_a_moment(&mut self) -> Result<()> {
+        self.turn(Duration::from_millis(100))
+    }
+
+    fn turn(&mut self, timeout: Duration) -> Result<()> {
         self.mainloop.prepare(Some(MicroSeconds(timeout.as_micros() as u64)))?;
         self.mainloop.poll()?;
         self.mainloop.dispatch()?;
         self.check()
     }
 
-    fn check(&self) -> Result<()> {
+    pub fn check(&self) -> Result<()> {
         match self.context.get_state() {
             context::State::Failed | context::State::Terminated => {
                 bail!("the sound server has gone ({})", self.context.errno())
@@ -84,7 +93,7 @@ impl Server {
         let start = Instant::now();
         while !is_done(&self.context) {
             ensure!(start.elapsed() < PATIENCE, "the sound server has not answered for {} s", PATIENCE.as_secs());
-            self.turn(Duration::from_secs(1))?;
+            self.wait_a_moment()?;
         }
         Ok(())
     }
@@ -102,7 +111,7 @@ impl Server {
         Ok(answers.take())
     }
 
-    /// Whether a source, a recording or a default has changed since the last call.
+    /// Whether a source or a default has changed since the last call.
     pub fn has_changed(&self) -> bool {
         self.has_changed.take()
     }
