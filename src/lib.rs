@@ -4,13 +4,12 @@
 //! A program that depends on this crate calls [`plugin_register_static`] after `gst::init`, and
 //! then needs no installed plugin. [`denoise`] and [`t60`] do the same work without a pipeline.
 
-use gst::glib;
-
 pub mod denoise;
-#[doc(hidden)]
-pub mod dsp;
+mod dsp;
 mod elements;
 pub mod t60;
+#[cfg(feature = "train")]
+pub mod train;
 
 fn plugin_init(plugin: &gst::Plugin) -> Result<(), glib::BoolError> {
     elements::lsfdenoise::register(plugin)?;
