@@ -6,7 +6,7 @@ use std::os::unix::process::ExitStatusExt;
 
 use serde_json::json;
 use testkit::measure::snr_db;
-use testkit::signals;
+use testkit::{media, signals};
 
 use crate::servers::{signal, wait_until};
 use crate::support::{CLEAN_SPEECH, Folder, RATE, assert_cleaned, errors, reduction_db, talk};
@@ -166,6 +166,18 @@ fn the_options_reach_the_denoiser() {
 
     assert!(failure(&folder, "talk.wav --strength 61 --output out.wav").contains("from 0 to 60"));
     assert!(failure(&folder, "talk.wav --method best --output out.wav").contains("hybrid"));
+}
+
+#[test]
+fn dereverb_takes_the_room_out_or_keeps_it() {
+    let folder = Folder::new();
+    let room = signals::speech_in_room(RATE, 6.0, 1.0, 40.0);
+    media::encode(&room, RATE, "wavenc", &folder.path("room.wav")).unwrap();
+    let [kept, dried] = ["--dereverb 0", ""].map(|option| {
+        folder.run(CLEAN_SPEECH, &format!("room.wav {option} --output out.wav"));
+        snr_db(&room, &folder.track("out.wav", 0))
+    });
+    assert!(kept > dried + 3.0, "{kept} and {dried} dB");
 }
 
 #[test]

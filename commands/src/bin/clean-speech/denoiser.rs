@@ -14,6 +14,9 @@ pub struct Settings {
     #[arg(long, visible_alias = "max-attenuation", value_name = "DB")]
     #[arg(default_value_t = default("max-attenuation"), value_parser = number("max-attenuation"))]
     strength: f64,
+    /// How much of the room's reverberation to take out, from 0 (keep it) to 1.
+    #[arg(long, value_name = "AMOUNT", default_value_t = default("dereverb"), value_parser = number("dereverb"))]
+    dereverb: f64,
     /// How noise is told from speech.
     #[arg(long, default_value = default_method(), value_parser = methods())]
     method: String,
@@ -33,6 +36,7 @@ impl Settings {
         ))?;
         let denoiser: gst::Element = named(&pipeline, "denoiser");
         denoiser.set_property("max-attenuation", self.strength);
+        denoiser.set_property("dereverb", self.dereverb);
         denoiser.set_property_from_str("method", &self.method);
         denoiser.set_property("link-channels", !self.separate_channels);
         Chain::start(pipeline)

@@ -25,7 +25,7 @@ const EXAMPLES: &str = "Examples:
 const USAGE: &str = "clean-speech [OPTIONS] INPUT... --output PATH
        clean-speech [OPTIONS] --mic[=SOURCE]";
 
-/// Takes the background noise out of speech, in recordings or from a microphone.
+/// Takes noise and reverberation out of speech, in recordings or from a microphone.
 ///
 /// A recording keeps its video, subtitles, tags, length and format. The input is never changed.
 #[derive(Parser)]
