@@ -5,20 +5,21 @@
 
 use super::format::FRAMES_PER_MS;
 
-/// What should be left in the queue at its lowest, in case the next sound comes late.
+/// What should be left in the queue at its low points, in case the next sound comes late.
 pub const MARGIN_FRAMES: usize = 10 * FRAMES_PER_MS;
 const TOLERANCE_FRAMES: usize = 3 * FRAMES_PER_MS;
 /// An error this large does not wait for a pause.
 const URGENT_FRAMES: usize = 8 * FRAMES_PER_MS;
 /// No device works in pieces this long, so a longer queue is cut back at once.
 const MAX_QUEUE_FRAMES: usize = 100 * FRAMES_PER_MS;
-/// The queue's lowest point is taken over this much sound.
-const WINDOW_FRAMES: usize = 1000 * FRAMES_PER_MS;
+/// The queue is judged on this many readings, which is about a second.
+const READINGS: usize = 100;
+/// This many of the lowest are put down to hiccups. Allowing for those too would add to the latency all the time.
+const HICCUPS: usize = 15;
 
 #[derive(Default)]
 pub struct Pacer {
-    lowest: Option<usize>,
-    watched: usize,
+    readings: Vec<usize>,
     /// Frames to add, or if negative to leave out.
     owed: isize,
 }
@@ -29,17 +30,19 @@ impl Pacer {
         if queued > MAX_QUEUE_FRAMES {
             return 0;
         }
-        let lowest = self.lowest.map_or(queued, |lowest| lowest.min(queued));
-        (self.lowest, self.watched) = (Some(lowest), self.watched + frames);
-        if self.watched >= WINDOW_FRAMES {
-            let is_off = lowest.abs_diff(MARGIN_FRAMES) > TOLERANCE_FRAMES;
-            *self = Self { owed: if is_off { MARGIN_FRAMES as isize - lowest as isize } else { 0 }, ..Self::default() };
+        self.readings.push(queued);
+        if self.readings.len() == READINGS {
+            let low = *self.readings.select_nth_unstable(HICCUPS).1;
+            let is_off = low.abs_diff(MARGIN_FRAMES) > TOLERANCE_FRAMES;
+            self.owed = if is_off { MARGIN_FRAMES as isize - low as isize } else { 0 };
+            self.readings.clear();
         }
         if self.owed == 0 || has_voice && self.owed.unsigned_abs() < URGENT_FRAMES {
             return frames;
         }
         let change = self.owed.clamp(-(frames as isize), frames as isize);
-        *self = Self { owed: self.owed - change, ..Self::default() };
+        self.owed -= change;
+        self.readings.clear();
         frames.saturating_add_signed(change)
     }
 }
@@ -70,6 +73,12 @@ mod tests {
             let (queues_ms, harmed) = simulate(10, drift);
             assert!(queues_ms.iter().all(|ms| (5.0..15.0).contains(ms)) && harmed == 0, "{drift}");
         }
+    }
+
+    #[test]
+    fn a_hiccup_adds_no_latency() {
+        let (mut pacer, queued) = (Pacer::default(), |hop| if hop % 50 < 3 { 0 } else { MARGIN_FRAMES });
+        assert!((0..1000).all(|hop| pacer.frames_to_play(HOP, queued(hop), false) == HOP));
     }
 
     #[test]
