@@ -87,9 +87,10 @@ fn measure(kind: Kind, seconds: f64) {
     };
     let mut latencies_ms: Vec<f64> = real.clicks_s.iter().filter_map(latency_ms).collect();
     latencies_ms.sort_by(f64::total_cmp);
-    let [median, high, highest] = [50, 99, 100].map(|percent| latencies_ms[(latencies_ms.len() - 1) * percent / 100]);
+    let [lowest, median, high, highest] =
+        [0, 50, 99, 100].map(|percent| latencies_ms[(latencies_ms.len() - 1) * percent / 100]);
     println!(
-        "| {kind:?} | {seconds} s | {median:.1} ms | {high:.1} ms | {highest:.1} ms | {} of {} | {}, {:.0} ms | {} |",
+        "| {kind:?} | {seconds} s | {lowest:.1} ms | {median:.1} ms | {high:.1} ms | {highest:.1} ms | {} of {} | {}, {:.0} ms | {} |",
         latencies_ms.len(),
         real.clicks_s.len(),
         clean.drop_outs,
@@ -100,7 +101,7 @@ fn measure(kind: Kind, seconds: f64) {
 
 fn main() {
     let options = Options::parse();
-    println!("| Server | Time | Median latency | 99 % | Highest | Clicks heard | Drop-outs | Drop-outs in the input |");
-    println!("|---|---|---|---|---|---|---|---|");
+    println!("| Server | Time | Lowest latency | Median | 99 % | Highest | Clicks heard | Drop-outs | In the input |");
+    println!("|---|---|---|---|---|---|---|---|---|");
     options.server.iter().for_each(|&kind| measure(kind, options.seconds));
 }

@@ -24,7 +24,7 @@ pub enum Event {
 
 /// Interleaved sound, in a sample format that the elements take.
 pub struct Sound {
-    pub info: AudioInfo,
+    pub info: Box<AudioInfo>,
     pub buffer: gst::Buffer,
     pub running_time: Option<gst::ClockTime>,
 }
@@ -34,7 +34,7 @@ impl Sound {
         let buffer = sample.buffer_owned()?;
         let running_time =
             sample.segment()?.downcast_ref::<gst::ClockTime>().and_then(|s| s.to_running_time(buffer.pts()));
-        Some(Self { info: AudioInfo::from_caps(sample.caps()?).ok()?, buffer, running_time })
+        Some(Self { info: AudioInfo::from_caps(sample.caps()?).ok()?.into(), buffer, running_time })
     }
 }
 

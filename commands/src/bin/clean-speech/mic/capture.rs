@@ -61,7 +61,7 @@ impl Capture {
             PeekResult::Hole(_) => Heard::NothingYet,
             PeekResult::Data(samples) => {
                 let buffer = gst::Buffer::from_mut_slice(samples.to_vec());
-                Heard::Sound(Sound { info: info.clone(), buffer, running_time: None })
+                Heard::Sound(Sound { info: info.clone().into(), buffer, running_time: None })
             }
         };
         stream.discard()?;
