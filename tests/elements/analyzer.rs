@@ -52,6 +52,25 @@ fn the_first_estimate_comes_within_four_seconds_and_its_interval_narrows() {
 }
 
 #[test]
+fn the_message_has_each_figure_inside_its_interval_or_else_the_reason() {
+    let input = [noise(RATE, 2.0, -56.0, 1), room(0.6, 10.0)].concat();
+    let messages = Rig::mono("t60analyzer").feed(&input).messages();
+    let reasons = [1, 2, 11].map(|second| messages[second].get::<&str>("reason").ok());
+    assert_eq!(reasons, [Some("no-speech"), Some("too-little-speech"), None]);
+    let speech_s = [1, 11].map(|second| messages[second].get::<u64>("speech-duration").unwrap() as f64 / 1e9);
+    assert!(speech_s[0] == 0.0 && (9.0..=10.0).contains(&speech_s[1]), "{speech_s:?}");
+
+    let message = &messages[11];
+    for (name, truth, tolerance) in [("t60-mid", 0.6, 0.1), ("c50", 7.3, 3.0), ("drr", 0.0, 4.0), ("sti", 0.81, 0.05)] {
+        let [low, value, high] = ["-low", "", "-high"].map(|end| message.get::<f64>(format!("{name}{end}")).unwrap());
+        assert!(low < value && value < high && (value - truth).abs() < tolerance, "{name} in {message}");
+    }
+    let [lows, times, highs] = ["band-t60-low", "band-t60", "band-t60-high"].map(|name| doubles(message, name));
+    assert_eq!((lows.len(), times.len(), highs.len()), (20, 20, 20));
+    assert!((0..20).all(|n| lows[n] < times[n] && times[n] < highs[n]), "{message}");
+}
+
+#[test]
 fn bands_follow_their_own_decay_and_are_left_out_without_evidence() {
     // Reverberant below about 500 Hz, and much drier above 2 kHz.
     let low_pass = |signal: Vec<f32>| {
@@ -87,7 +106,8 @@ fn the_papers_bands_are_marked_as_extrapolated() {
         let message = final_message(&format!("t60analyzer method={method}"), &room(0.5, 10.0));
         let times = doubles(&message, "band-t60");
         assert_eq!((message.get("bands-extrapolated"), times.len()), (Ok(true), 26));
-        assert!(is_near(times[25], 0.5, 0.35) && times[3] > times[25] && !message.has_field("t60-low"), "{message}");
+        assert!(is_near(times[25], 0.5, 0.35) && times[3] > times[25], "{message}");
+        assert!(["t60-low", "band-t60-low", "c50"].iter().all(|name| !message.has_field(*name)), "{message}");
     }
     for description in analyzers() {
         let message = final_message(&format!("{description} subbands=false"), &room(0.5, 10.0));
