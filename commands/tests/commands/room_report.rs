@@ -60,9 +60,43 @@ fn reports_each_room_in_order() {
     let text = String::from_utf8(run(&folder, &["small.wav"]).stdout).unwrap();
     assert!(
         text.contains(&format!("T60      {:.2} s", lines(&output)[1]["t60_s"].as_f64().unwrap()))
-            && text.contains("   315"),
+            && text.contains("    125    250    500")
+            && text.contains("no certified measurement"),
         "{text}"
     );
+}
+
+#[test]
+fn gives_an_installer_figures_targets_and_advice() {
+    let folder = recordings();
+    let output = run(&folder, &["--json", "--use=classroom", "--volume=100", "--plot=.", "large.flac", "small.wav"]);
+    let [large, small] = &lines(&output)[..] else { panic!("{output:?}") };
+    // Half of the energy is direct, and the rest decays evenly, which sets C50.
+    for (line, t60_s, c50_db) in [(large, 1.2, 4.1), (small, 0.4, 10.1)] {
+        let truths = [("t60_mid", "_s", t60_s, 0.25 * t60_s), ("c50", "_db", c50_db, 5.0), ("drr", "_db", 0.0, 6.0)];
+        for (name, unit, truth, slack) in truths {
+            let [low, value, high] =
+                ["_low", "", "_high"].map(|end| line[format!("{name}{end}{unit}")].as_f64().unwrap());
+            assert!(low < value && value < high && (value - truth).abs() < slack, "{name}: {line}");
+        }
+        assert!((6.0..=12.0).contains(&line["speech_s"].as_f64().unwrap()) && line.get("reason").is_none(), "{line}");
+    }
+    assert!(
+        large["sti_low"].as_f64() < large["sti"].as_f64() && large["sti_high"].as_f64() < small["sti_high"].as_f64()
+    );
+
+    let result = |line: &serde_json::Value, index: usize| line["targets"][index]["result"].as_str().unwrap().to_owned();
+    assert!(
+        result(large, 0) == "over" && result(large, 1) == "over" && result(small, 1).ends_with("within"),
+        "{small}"
+    );
+    let treatment = large["advice"].as_array().unwrap().iter().find(|advice| advice["code"] == "treat-room").unwrap();
+    assert!(treatment["octaves_hz"].as_array().unwrap().contains(&1000.0.into()), "{treatment}");
+    let plot = svg_text(&folder.path("large.t60.svg"));
+    assert!(plot.contains("DIN 18041 A3: too long") && plot.contains("ANSI S12.60") && plot.contains("no certified"));
+
+    let refused = run(&folder, &["--use=meeting", "--volume=12", "small.wav"]);
+    assert!(!refused.status.success() && errors(&refused).contains("from 30 to 1000"));
 }
 
 #[test]
@@ -165,6 +199,7 @@ fn noise_alone_has_no_snr_and_clipping_is_counted() {
     folder.ffmpeg("-f lavfi -i aevalsrc=2*sin(1000*t):d=1 loud.wav");
     let reports = lines(&run(&folder, &["--json", "hiss.wav", "loud.wav"]));
     assert!(reports[0]["snr_db"].is_null() && reports[0]["verdict_code"] == "none", "{}", reports[0]);
+    assert!(reports[0]["reason"] == "no-speech" && reports[1]["advice"][0]["code"] == "lower-gain");
     assert!((reports[1]["clipped_share"].as_f64().unwrap() - 2.0 / 3.0).abs() < 0.01, "{}", reports[1]);
 }
 

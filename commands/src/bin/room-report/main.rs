@@ -1,11 +1,13 @@
 //! `room-report`: how well a room suits speech, from recordings or a microphone.
 
+mod advice;
 mod clipping;
 mod decode;
 mod listen;
 mod observations;
 mod plot;
 mod report;
+mod targets;
 mod text;
 mod verdict;
 mod wav;
@@ -24,10 +26,12 @@ use commands::outputs::{Names, Outputs, Pending};
 
 use listen::Input;
 use report::Report;
+use targets::{Target, Use};
 
-/// Reports how well a room suits speech: its reverberation time (T60), its noise, and a verdict.
+/// Reports how well a room suits speech: its reverberation time (T60), clarity and noise, and what to do about them.
 ///
-/// It needs some seconds of ordinary talk, recorded in the room without noise suppression.
+/// It needs some seconds of ordinary talk, recorded in the room without noise suppression. Its figures are
+/// estimates, and no certified measurement.
 #[derive(Parser)]
 #[command(name = "room-report", version)]
 struct Options {
@@ -41,6 +45,12 @@ struct Options {
     /// How long to listen to the microphone.
     #[arg(long, default_value_t = 15, requires = "mic", value_parser = clap::value_parser!(u32).range(1..))]
     seconds: u32,
+    /// What the room is for, to compare it with the targets of DIN 18041 and ANSI S12.60.
+    #[arg(long = "use", value_name = "USE", requires = "volume")]
+    purpose: Option<Use>,
+    /// The room's length times its width times its height, in cubic metres.
+    #[arg(long, value_name = "M3", requires = "purpose")]
+    volume: Option<f64>,
     /// Print one line of JSON for each input, in place of text.
     #[arg(long)]
     json: bool,
@@ -55,13 +65,23 @@ struct Options {
     jobs: Option<NonZeroUsize>,
 }
 
-fn examine(input: &Input, stem: &OsStr, options: &Options, outputs: &Outputs, progress: &Progress) -> Result<Report> {
+fn examine(
+    input: &Input,
+    stem: &OsStr,
+    options: &Options,
+    targets: &[Target],
+    outputs: &Outputs,
+    progress: &Progress,
+) -> Result<Report> {
     let start = |folder: &Option<PathBuf>, suffix: &str| {
         let name = OsString::from_iter([stem, suffix.as_ref()]);
         folder.as_ref().map(|folder| outputs.start(folder.join(name))).transpose()
     };
     let (sound, picture) = (start(&options.denoised, ".denoised.wav")?, start(&options.plot, ".t60.svg")?);
-    let report = listen::listen(input, sound.as_ref(), progress)?;
+    let mut report = listen::listen(input, sound.as_ref(), progress)?;
+    (report.verdict_code, report.verdict) = verdict::verdict(&report);
+    report.targets = targets.iter().map(|target| target.compare(&report)).collect();
+    report.advice = advice::advise(&report, options.volume);
     if let Some(picture) = picture {
         std::fs::write(picture.path(), plot::svg(&input.name(), &report)?).with_context(|| picture.failure())?;
         picture.finish()?;
@@ -87,6 +107,8 @@ fn print(name: &str, result: &Result<Report>, as_json: bool) -> Result<()> {
 
 /// Whether every input could be examined.
 fn run(options: &Options) -> Result<bool> {
+    let room = options.purpose.zip(options.volume);
+    let targets = room.map_or(Ok(Vec::new()), |(purpose, volume_m3)| targets::targets(purpose, volume_m3))?;
     commands::init()?;
     commands::cleanup::watch_signals()?;
     let inputs: Vec<Input> = match &options.mic {
@@ -101,7 +123,7 @@ fn run(options: &Options) -> Result<bool> {
     batch::run(
         &jobs,
         options.jobs,
-        |(input, stem), progress| examine(input, stem, options, &outputs, progress),
+        |(input, stem), progress| examine(input, stem, options, &targets, &outputs, progress),
         |(input, _), result| print(&input.name(), result, options.json),
     )
 }
