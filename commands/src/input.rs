@@ -26,9 +26,16 @@ pub fn shortfall(decoded_s: f64, stated_s: f64) -> Option<String> {
         .then(|| format!("it holds {decoded_s:.1} s of sound, and its header says {stated_s:.1} s"))
 }
 
+/// A plain file.
+pub struct Part {
+    pub path: PathBuf,
+    /// It is a WAV, and a decoder must be told to ignore the length in its header.
+    pub has_wrong_length: bool,
+}
+
 pub struct Recording {
     /// The files to play, one after another. Only a chained Ogg has more than one.
-    pub parts: Vec<PathBuf>,
+    pub parts: Vec<Part>,
     copies: Vec<Scratch>,
 }
 
@@ -52,12 +59,12 @@ impl Recording {
 
         let links = crate::ogg::later_links(File::open(&whole)?)?;
         if links.is_empty() {
-            recording.parts.push(whole);
+            recording.parts.push(Part { path: whole, has_wrong_length: crate::riff::has_wrong_length(&file)? });
         } else {
             let mut start = 0;
             for end in links.into_iter().chain([len]) {
-                let link = recording.copy(file.by_ref().take(end - start))?;
-                recording.parts.push(link);
+                let path = recording.copy(file.by_ref().take(end - start))?;
+                recording.parts.push(Part { path, has_wrong_length: false });
                 start = end;
             }
         }

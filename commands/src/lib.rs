@@ -8,6 +8,7 @@ pub mod input;
 pub mod microphone;
 mod ogg;
 pub mod outputs;
+mod riff;
 pub mod source;
 
 /// Starts GStreamer, with the elements that are linked into the command.

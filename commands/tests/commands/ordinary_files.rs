@@ -14,6 +14,7 @@ fn assert_lengths(folder: &Folder, files: &[(&str, f64)]) {
     let names = files.iter().map(|(name, _)| *name).collect::<Vec<_>>().join(" ");
     let reports = json_lines(&folder.run(ROOM_REPORT, &format!("--json {names}")));
     assert_eq!(folder.run(CLEAN_SPEECH, &format!("{names} --output out/")).stderr, b"");
+    assert_eq!(reports.len(), files.len());
     for (&(name, seconds), report) in files.iter().zip(reports) {
         let samples = folder.ffmpeg(&format!("-i out/{name} -ac 1 -ar {RATE} -f u8 -")).len();
         let found = [report["duration_s"].as_f64().unwrap(), samples as f64 / f64::from(RATE)];
@@ -31,6 +32,23 @@ fn a_stated_length_is_only_a_hint() {
     );
     folder.ffmpeg("-i whole.flac -ss 1 -t 1 -c copy trimmed.flac");
     assert_lengths(&folder, &[("piped.wav", 3.0), ("trimmed.flac", 1.0), ("part1.mka", 1.0), ("late.mkv", 3.0)]);
+}
+
+#[test]
+fn a_wav_is_read_past_its_stated_end_unless_a_tag_is_there() {
+    let folder = Folder::with_talk();
+    folder.ffmpeg("-i talk.wav -fflags bitexact whole.wav");
+    let whole = folder.read("whole.wav");
+    // As a recorder leaves it that last wrote its header after this many seconds of 16 bits.
+    let stating = |seconds: u32| {
+        let [riff, data] = [36, 0].map(|header| (header + 2 * RATE * seconds).to_le_bytes());
+        [&whole[..4], &riff, &whole[8..40], &data, &whole[44..]].concat()
+    };
+    let tagged = [&whole[..], b"ID3\x04\0\0\0\x01\0\0", &[0; 1 << 14]].concat();
+    for (name, bytes) in [("none.wav", stating(0)), ("one.wav", stating(1)), ("tagged.wav", tagged)] {
+        std::fs::write(folder.path(name), bytes).unwrap();
+    }
+    assert_lengths(&folder, &[("none.wav", 3.0), ("one.wav", 3.0), ("tagged.wav", 3.0)]);
 }
 
 #[test]

@@ -81,9 +81,8 @@ fn gives_an_installer_figures_targets_and_advice() {
         }
         assert!((6.0..=12.0).contains(&line["speech_s"].as_f64().unwrap()) && line.get("reason").is_none(), "{line}");
     }
-    assert!(
-        large["sti_low"].as_f64() < large["sti"].as_f64() && large["sti_high"].as_f64() < small["sti_high"].as_f64()
-    );
+    let stis = [&large["sti_low"], &large["sti"], &large["sti_high"], &small["sti_high"]];
+    assert!(stis.map(|sti| sti.as_f64().unwrap()).is_sorted_by(|a, b| a < b), "{stis:?}");
 
     let result = |line: &serde_json::Value, index: usize| line["targets"][index]["result"].as_str().unwrap().to_owned();
     assert!(
@@ -118,7 +117,7 @@ fn bad_files_name_their_cause_and_the_others_still_run() {
 
     let output =
         run(&folder, &[&["--json", "--denoised", "out"], &causes.map(|(name, _)| name)[..], &["small.wav"]].concat());
-    assert_eq!(output.status.code(), Some(1));
+    assert_eq!((output.status.code(), lines(&output).len()), (Some(1), causes.len() + 1));
     for (line, (name, cause)) in lines(&output).iter().zip(causes) {
         assert!(line["error"].as_str().is_some_and(|error| error.contains(cause)), "{line}");
         assert!(String::from_utf8_lossy(&output.stderr).contains(&format!("room-report: {name}: ")));

@@ -1,11 +1,11 @@
 //! Decodes the first audio track of a file.
 
-use std::path::Path;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use anyhow::{Result, anyhow};
 use commands::chain::{self, file_element, named};
+use commands::input::Part;
 use commands::source::{EXIT, Event, Sound, Source};
 use gst::glib;
 use gst::prelude::*;
@@ -23,14 +23,17 @@ pub struct Decoder {
 }
 
 impl Decoder {
-    pub fn start(path: &Path) -> Result<Self> {
+    pub fn start(part: &Part) -> Result<Self> {
         let pipeline = chain::parse(EXIT)?;
-        let file = file_element(gst::URIType::Src, path)?;
+        let file = file_element(gst::URIType::Src, &part.path)?;
         let decoder = gst::ElementFactory::make("decodebin").build()?;
         pipeline.add_many([&file, &decoder])?;
         file.link(&decoder)?;
         let entry = named::<gst::Element>(&pipeline, "converter").static_pad("sink").expect("audioconvert has one");
         skip_pictures(&decoder);
+        if part.has_wrong_length {
+            read_wav_to_its_end(&decoder);
+        }
         link_first_track(&decoder, entry.clone());
         Ok(Self { source: Source::start(&pipeline)?, entry, end: None, waiting: None })
     }
@@ -65,6 +68,14 @@ impl Decoder {
         self.end = sound.running_time.opt_add(len.flatten());
         Ok(Some(sound))
     }
+}
+
+fn read_wav_to_its_end(decoder: &gst::Element) {
+    decoder.downcast_ref::<gst::Bin>().expect("decodebin is a bin").connect_element_added(|_, element| {
+        if element.factory().is_some_and(|factory| factory.name() == "wavparse") {
+            element.set_property("ignore-length", true);
+        }
+    });
 }
 
 /// Leaves pictures as they are, which saves time and needs no video decoder.

@@ -13,11 +13,11 @@ mod writer;
 
 use std::io::ErrorKind;
 use std::num::NonZeroUsize;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::{Context, Result};
 use commands::batch::Progress;
-use commands::input::Recording;
+use commands::input::{Part, Recording};
 use commands::outputs::Outputs;
 
 use crate::denoiser::Settings;
@@ -42,8 +42,8 @@ impl Cleaner<'_> {
     /// Returns warnings. A `destination` with no extension gets the one for the input's container.
     pub fn clean(&self, input: &Path, destination: &Path, progress: &Progress) -> Result<Vec<String>> {
         let recording = Recording::open(input)?;
-        let parts = recording.parts.iter().map(|path| Ok((path.clone(), Media::probe(path)?)));
-        let parts: Vec<(PathBuf, Media)> = parts.collect::<Result<_>>()?;
+        let parts = recording.parts.iter().map(|part| Ok((part, Media::probe(&part.path)?)));
+        let parts: Vec<(&Part, Media)> = parts.collect::<Result<_>>()?;
         let (first_part, media) = &parts[0];
 
         let own_extension = input.extension().unwrap_or(usual_extension(media).as_ref());
@@ -58,7 +58,7 @@ impl Cleaner<'_> {
         let tracks: Vec<Track> = plan.streams.iter().filter_map(to_clean).collect();
 
         let output = self.outputs.start(destination)?;
-        let (writer, pipes) = Writer::start((first_part, media), &plan, &tracks, output.path(), is_same_kind)?;
+        let (writer, pipes) = Writer::start((&first_part.path, media), &plan, &tracks, output.path(), is_same_kind)?;
         let results: Vec<_> = std::thread::scope(|scope| {
             let threads: Vec<_> = std::iter::zip(&tracks, pipes)
                 .map(|(track, pipe)| scope.spawn(|| track.clean(self.settings, pipe, |share| progress.set(share))))

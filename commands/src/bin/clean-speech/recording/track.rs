@@ -1,11 +1,10 @@
 //! Decodes one audio track, and cleans it.
 
 use std::io::{self, Read, Write};
-use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use commands::chain::Chain;
-use commands::input::shortfall;
+use commands::input::{Part, shortfall};
 use gst_audio::{AudioChannelPosition, AudioFormat, AudioInfo};
 
 use super::ffmpeg::{self, Process};
@@ -23,15 +22,15 @@ const NO_OVERLAP: &str = "asetpts='st(0,max(PTS-STARTPTS,ld(1)));st(1,ld(0)+NB_S
 
 pub struct Track<'a> {
     /// The track in each part of the recording.
-    parts: Vec<(&'a Path, &'a Media, &'a Stream)>,
+    parts: Vec<(&'a Part, &'a Media, &'a Stream)>,
     /// As the first part has it, but with the highest rate and the most channels of any.
     pub stream: Stream,
 }
 
 impl<'a> Track<'a> {
     /// The audio track with this `number`, from 0.
-    pub fn new(parts: &'a [(PathBuf, Media)], number: usize) -> Self {
-        let find = |(path, media): &'a (PathBuf, Media)| Some((&**path, media, media.audio().nth(number)?));
+    pub fn new(parts: &'a [(&'a Part, Media)], number: usize) -> Self {
+        let find = |(part, media): &'a (&Part, Media)| Some((*part, media, media.audio().nth(number)?));
         let parts: Vec<_> = parts.iter().filter_map(find).collect();
         let mut stream = parts[0].2.clone();
         for (.., later) in &parts {
@@ -55,7 +54,7 @@ impl<'a> Track<'a> {
             chain.output().map(|sound| Ok(output.write_all(&sound.map_readable()?).map(|()| sound.size())?)).sum()
         };
         let mut bytes_owed = 0;
-        let stated_s = |&(_, media, stream): &(&Path, &Media, &Stream)| {
+        let stated_s = |&(_, media, stream): &(&Part, &Media, &Stream)| {
             if stream.duration > 0.0 { stream.duration } else { media.format.duration }
         };
         let (stated_s, mut complaints) = (self.parts.iter().map(stated_s).sum(), None);
@@ -81,14 +80,17 @@ impl<'a> Track<'a> {
         Ok(complaints.map(|complaints| format!("it is damaged in places ({complaints}){shortfall}")))
     }
 
-    fn decoder(&self, &(path, media, stream): &(&Path, &Media, &Stream)) -> std::process::Command {
+    fn decoder(&self, &(part, media, stream): &(&Part, &Media, &Stream)) -> std::process::Command {
         let Stream { sample_rate, channels, channel_layout, .. } = &self.stream;
         // Beside a picture, staying in sync counts for more than samples that no player would play.
         let timing = if media.streams.iter().any(Stream::is_film) { "anull" } else { NO_OVERLAP };
         let layout = channel_layout.as_ref().map_or(String::new(), |layout| format!(":channel_layouts={layout}"));
         let format = format!("aformat=sample_fmts=dbl:sample_rates={sample_rate}{layout}");
         let mut command = ffmpeg::command("ffmpeg");
-        command.arg("-i").arg(ffmpeg::file(path)).args(["-map", &format!("0:{}", stream.index)]);
+        if part.has_wrong_length {
+            command.args(["-ignore_length", "1"]);
+        }
+        command.arg("-i").arg(ffmpeg::file(&part.path)).args(["-map", &format!("0:{}", stream.index)]);
         command.args(["-af", &format!("{timing},{FOLLOW_TIMESTAMPS},{format}")]);
         if channel_layout.is_none() {
             command.args(["-ac", &channels.to_string()]);
