@@ -2,7 +2,7 @@
 # It is for GNU make 3.81 or later.
 
 # The binaries of commands/ that are installed and packaged.
-COMMANDS := room-report
+COMMANDS := clean-speech room-report
 
 CARGO ?= cargo
 TARGET := $(or $(CARGO_TARGET_DIR),target)

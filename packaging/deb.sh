@@ -19,6 +19,7 @@ for command in "$tree"/usr/bin/*; do
         --output="$manuals/${command##*/}.1" "$command"
 done
 
+install -D -t "$tree/usr/lib/systemd/user" commands/clean-microphone.service -m 644
 cp -r ./*.md docs "$docs/"
 cat LICENSE - >"$docs/copyright" <<END
 
@@ -38,7 +39,7 @@ gzip -9n "$docs/changelog" "$docs/third-party-notices" "$manuals"/*
 chmod -R u=rwX,go=rX "$tree"
 
 touch "$work/debian/control"
-libraries=$(cd "$work" && find "$tree/usr/bin" "$tree/usr/lib" -type f -exec dpkg-shlibdeps -O {} +)
+libraries=$(cd "$work" && find "$tree"/usr/bin/* "$tree"/usr/lib/*/gstreamer-1.0/* -exec dpkg-shlibdeps -O {} +)
 cat >"$tree/DEBIAN/control" <<END
 Package: $name
 Version: $version
@@ -48,10 +49,14 @@ Installed-Size: $(du --summarize --apparent-size -k "$tree/usr" | cut -f1)
 Section: sound
 Priority: optional
 Depends: ${libraries#*=}, gstreamer1.0-plugins-base, gstreamer1.0-plugins-good
-Recommends: gstreamer1.0-tools, gstreamer1.0-libav
+Recommends: ffmpeg, gstreamer1.0-tools, gstreamer1.0-libav
+Suggests: pipewire-pulse | pulseaudio
 Description: GStreamer elements that denoise speech and estimate reverberation time
  lsfdenoise removes background noise from speech. t60analyzer blindly estimates
- a room's reverberation time. Commands that use them come with the plugin.
+ a room's reverberation time.
+ .
+ The command clean-speech cleans recordings, for which it needs ffmpeg, and
+ microphones. The command room-report tells how well a room suits speech.
 END
 (cd "$tree" && find usr -type f -exec md5sum {} + >DEBIAN/md5sums)
 dpkg-deb --root-owner-group --build "$tree" out

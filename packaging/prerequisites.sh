@@ -18,6 +18,9 @@ need libgstreamer-plugins-base1.0-dev "gst-plugins-base, with headers" pkg-confi
 need gstreamer1.0-tools "GStreamer's command-line tools" gst-inspect-1.0 --version
 need gstreamer1.0-plugins-base "gst-plugins-base" gst-inspect-1.0 --exists audioconvert
 need gstreamer1.0-plugins-good "gst-plugins-good" gst-inspect-1.0 --exists wavenc
+need libpulse-dev "PulseAudio's client library, with headers" pkg-config --atleast-version=13 libpulse
+need ffmpeg "FFmpeg, with which clean-speech reads and writes files" ffprobe -version
+need gstreamer1.0-libav "gst-libav, which decodes AAC and more" gst-inspect-1.0 --exists avdec_aac
 case $1 in
 demo | test | bench | python) need espeak-ng "eSpeak NG, which speaks the test signals" espeak-ng --version ;;
 esac
@@ -25,10 +28,15 @@ case $1 in
 test | bench) need gstreamer1.0-plugins-bad "gst-plugins-bad, for webrtcdsp" gst-inspect-1.0 --exists webrtcdsp ;;
 esac
 case $1 in
-demo)
-    [ -z "${INPUT:-}" ] || need gstreamer1.0-libav "gst-libav, which decodes AAC and more" gst-inspect-1.0 --exists avdec_aac
-    ;;
 test)
+    need pulseaudio-utils "pactl, pacat and parec" command -v pacat
+    # A second sound server could take the place of a desktop's own. The tests use the kinds that are there.
+    if [ "$(id -u)" = 0 ] || ! command -v pulseaudio >/dev/null || command -v pipewire-pulse >/dev/null; then
+        need pipewire "PipeWire" command -v pipewire
+        need pipewire-pulse "PipeWire's PulseAudio service" command -v pipewire-pulse
+        need wireplumber "WirePlumber" command -v wireplumber
+    fi
+    [ "$(id -u)" != 0 ] || need pulseaudio "PulseAudio" command -v pulseaudio
     need python3-gi "PyGObject" /usr/bin/python3 -c "import gi"
     need gir1.2-gstreamer-1.0 "GStreamer's introspection data" /usr/bin/python3 -c "import gi; gi.require_version('Gst', '1.0')"
     ;;
@@ -59,4 +67,4 @@ echo "Installing$missing"
 sudo=$([ "$(id -u)" = 0 ] || echo sudo)
 $sudo apt-get update
 # shellcheck disable=SC2086
-$sudo env DEBIAN_FRONTEND=noninteractive apt-get install --yes --no-install-recommends $missing
+$sudo env DEBIAN_FRONTEND=noninteractive apt-get install --yes --no-remove --no-install-recommends $missing

@@ -17,7 +17,10 @@ for notice in '^rustfft .*: MIT' '^clap .*: MIT' 'The RustFFT Developers' 'Permi
     grep -q "$notice" "$work/notices" || { echo "FAILED: the notices lack '$notice'" && exit 1; }
 done
 GST_REGISTRY=$work/registry GST_PLUGIN_PATH=$work/usr/lib gst-inspect-1.0 speechacoustics | grep "Filename *$work/"
-for command in "$work"/usr/bin/*; do
-    "$command" --version
+for command in clean-speech room-report; do
+    "$work/usr/bin/$command" --version | grep "^$command [0-9]"
+    zgrep -qF '\-\-mic' "$work/usr/share/man/man1/$command.1.gz" || { echo "FAILED: $command's manual" && exit 1; }
 done
+grep 'clean-speech --mic' "$work/usr/lib/systemd/user/clean-microphone.service"
+dpkg-deb --field out/*.deb Depends Recommends | tr -d '\n' | grep 'libpulse0.*ffmpeg'
 echo "ok: the package is sound"

@@ -28,6 +28,8 @@ expect "$HOME/.*libgstspeechacoustics" gst-inspect-1.0 speechacoustics
 expect "Final +$t60" "$built/demo"
 expect "Final +$t60" "$built/demo" out/noisy.wav
 expect "$t60" "$HOME/.local/bin/room-report" out/noisy.wav
+"$HOME/.local/bin/clean-speech" out/noisy.wav --output clean.flac
+expect "SNR +[2-9][0-9] dB" "$HOME/.local/bin/room-report" clean.flac
 expect "$t60; 100 Hz" "$root/examples/messages.py" out/noisy.wav
 # shellcheck disable=SC2046
 cc -Wall -Werror "$root/examples/messages.c" $(pkg-config --cflags --libs gstreamer-1.0) -o messages
@@ -39,6 +41,8 @@ for rate in 16000 44100 48000; do
 done
 "$root/tests/recipes.py"
 expect "film.webm \(1\.0 s\)" "$HOME/.local/bin/room-report" film.webm
+"$HOME/.local/bin/clean-speech" film.webm --output clean.webm
+expect "clean.webm \(1\.0 s\)" "$HOME/.local/bin/room-report" clean.webm
 
 for chain in "t60analyzer ! lsfdenoise" "t60analyzer method=dct ! lsfdenoise method=lsf"; do
     # The tracer announces the format of its records, which shows that it is running.

@@ -59,3 +59,9 @@ rm -r "$work/target"
 ! NAMES="libgstspeechacoustics.$library first" run install || fail "a build that lacks a command is installed"
 [ -z "$(find "$tree" -type f)" ] || fail "a failed install leaves files"
 echo "ok: make installs no broken build"
+
+commands=$(ls commands/src/bin)
+NAMES="libgstspeechacoustics.$library $commands"
+make install PREFIX=/usr PLUGINDIR=/plugins DESTDIR="$tree" >"$work/log" 2>&1 || fail "make install"
+[ "$(ls "$tree/usr/bin")" = "$commands" ] || fail "COMMANDS lacks one of $commands"
+echo "ok: make installs every command"

@@ -23,11 +23,9 @@ const DROP_OUT_FRAMES: usize = 24;
 
 #[derive(Parser)]
 struct Options {
-    /// How long to measure on each server.
+    /// How long to measure, on all servers at once.
     #[arg(long, default_value_t = 600.0)]
     seconds: f64,
-    #[arg(long, default_values = ["pipewire", "pulseaudio"])]
-    server: Vec<Kind>,
     /// `cargo bench` passes this.
     #[arg(long, hide = true)]
     bench: bool,
@@ -103,5 +101,9 @@ fn main() {
     let options = Options::parse();
     println!("| Server | Time | Lowest latency | Median | 99 % | Highest | Clicks heard | Drop-outs | In the input |");
     println!("|---|---|---|---|---|---|---|---|---|");
-    options.server.iter().for_each(|&kind| measure(kind, options.seconds));
+    std::thread::scope(|scope| {
+        for kind in Kind::installed() {
+            scope.spawn(move || measure(kind, options.seconds));
+        }
+    });
 }

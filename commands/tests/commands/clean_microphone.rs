@@ -1,4 +1,4 @@
-//! `clean-speech --mic`, on both kinds of server. Nothing here depends on how fast the machine is.
+//! `clean-speech --mic`, on each kind of server that is installed. Nothing here depends on how fast the machine is.
 
 use std::io::Read;
 use std::process::{ChildStdout, Stdio};
@@ -7,7 +7,7 @@ use testkit::measure::level_db;
 use testkit::signals::{self, SPEECH_DBFS};
 
 use crate::servers::{Kind, RATE, Running, Server, signal, wait_until};
-use crate::support::{CLEAN_SPEECH, Folder, NOISE_DBFS, errors, floats, talk};
+use crate::support::{CLEAN_SPEECH, Folder, MIN_REDUCTION_DB, NOISE_DBFS, errors, floats, talk};
 
 const CLEAN: &str = "clean_microphone";
 const BLOCK_BYTES: usize = RATE as usize / 20 * size_of::<f32>();
@@ -32,7 +32,7 @@ fn expect_clean_talk(recording: &mut ChildStdout) {
         let whole = blocks(recording).into_iter().filter(|block| !block.contains(&0.0));
         let levels: Vec<f32> = whole.map(|block| level_db(&block)).collect();
         let count = |range: std::ops::Range<f32>| levels.iter().filter(|level| range.contains(level)).count();
-        count(SPEECH_DBFS - 3.0..SPEECH_DBFS + 12.0) >= 5 && count(-120.0..NOISE_DBFS - 12.0) >= 5
+        count(SPEECH_DBFS - 3.0..SPEECH_DBFS + 12.0) >= 5 && count(-120.0..NOISE_DBFS - MIN_REDUCTION_DB) >= 5
     });
 }
 
@@ -99,23 +99,13 @@ fn takes_a_named_source_and_clears_up_after_a_crash(kind: Kind) {
 }
 
 #[test]
-fn pipewire_default_microphone() {
-    cleans_the_default_microphone_through_thick_and_thin(Kind::PipeWire);
+fn default_microphone() {
+    Kind::installed().into_iter().for_each(cleans_the_default_microphone_through_thick_and_thin);
 }
 
 #[test]
-fn pulseaudio_default_microphone() {
-    cleans_the_default_microphone_through_thick_and_thin(Kind::PulseAudio);
-}
-
-#[test]
-fn pipewire_named_source() {
-    takes_a_named_source_and_clears_up_after_a_crash(Kind::PipeWire);
-}
-
-#[test]
-fn pulseaudio_named_source() {
-    takes_a_named_source_and_clears_up_after_a_crash(Kind::PulseAudio);
+fn named_source() {
+    Kind::installed().into_iter().for_each(takes_a_named_source_and_clears_up_after_a_crash);
 }
 
 #[test]
@@ -123,8 +113,10 @@ fn it_says_when_there_is_no_server_or_when_it_goes() {
     let output = Folder::new().command(CLEAN_SPEECH).arg("--mic").output().unwrap();
     assert!(!output.status.success() && errors(&output).contains("no sound server answers"));
 
-    let server = Server::start(Kind::PulseAudio);
-    let mut command = start(&server, "--mic");
-    drop(server);
-    assert_eq!(command.0.wait().unwrap().code(), Some(1));
+    for kind in Kind::installed() {
+        let server = Server::start(kind);
+        let mut command = start(&server, "--mic");
+        drop(server);
+        assert_eq!(command.0.wait().unwrap().code(), Some(1));
+    }
 }

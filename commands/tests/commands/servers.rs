@@ -53,11 +53,21 @@ impl Drop for Running {
     }
 }
 
-#[derive(Clone, Copy, Debug, clap::ValueEnum)]
-#[value(rename_all = "lower")]
+#[derive(Clone, Copy, Debug)]
 pub enum Kind {
     PipeWire,
     PulseAudio,
+}
+
+impl Kind {
+    /// One or both. A desktop has only one, and its packages may not allow the other.
+    pub fn installed() -> Vec<Self> {
+        let kinds = [(Self::PulseAudio, "pulseaudio"), (Self::PipeWire, "pipewire-pulse")].into_iter();
+        let found = kinds.filter_map(|(kind, program)| gst::glib::find_program_in_path(program).map(|_| kind));
+        let found: Vec<_> = found.collect();
+        assert!(!found.is_empty(), "PulseAudio, or PipeWire with pipewire-pulse, must be installed");
+        found
+    }
 }
 
 pub struct Server {
@@ -76,6 +86,7 @@ impl Server {
     pub fn start(kind: Kind) -> Self {
         let mut server = Self { daemons: Vec::new(), home: TempDir::new().unwrap() };
         let home = server.home.path().to_owned();
+        eprintln!("Starting a private {kind:?}");
         match kind {
             Kind::PulseAudio => server.start_daemon(
                 "pulseaudio",

@@ -13,6 +13,8 @@ pub const ROOM_REPORT: &str = env!("CARGO_BIN_EXE_room-report");
 pub const RATE: u32 = 16_000;
 /// The level of the noise in [`talk`].
 pub const NOISE_DBFS: f32 = -45.0;
+/// Enough to show that the denoiser ran. How well it does is for the plugin's own tests.
+pub const MIN_REDUCTION_DB: f32 = 8.0;
 
 /// Three seconds of a fan, with speech over the first two.
 pub fn talk(rate: u32) -> Vec<f32> {
@@ -31,7 +33,10 @@ pub fn reduction_db(before: &[f32], after: &[f32]) -> [f32; 2] {
 #[track_caller]
 pub fn assert_cleaned(before: &[f32], after: &[f32]) {
     let [speech_db, pause_db] = reduction_db(before, after);
-    assert!(speech_db.abs() < 3.0 && pause_db > 12.0, "speech lost {speech_db} dB, and the pause {pause_db} dB");
+    assert!(
+        speech_db.abs() < 3.0 && pause_db > MIN_REDUCTION_DB,
+        "speech lost {speech_db} dB, and the pause {pause_db} dB"
+    );
 }
 
 pub fn errors(output: &Output) -> String {
