@@ -1,5 +1,6 @@
-//! The time and the memory that both commands take for a short and a long file, and whether their output is whole.
+//! The time and the memory that both commands take for long files, and whether their output is whole.
 
+use std::fs::File;
 use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::Instant;
@@ -7,62 +8,94 @@ use std::time::Instant;
 use clap::Parser;
 use testkit::{media, signals};
 
-const RATE: u32 = 48_000;
+const CLEAN_SPEECH: &str = env!("CARGO_BIN_EXE_clean-speech");
+const ROOM_REPORT: &str = env!("CARGO_BIN_EXE_room-report");
+const WAV_RATE: u32 = 16_000;
 
 #[derive(Parser)]
 struct Options {
-    /// Lengths of 48 kHz 16-bit stereo. Ten hours need 14 GB in TMPDIR, and a WAV passes 4 GiB at 6.3 hours.
-    #[arg(long, num_args = 1.., default_values_t = [1.0, 10.0])]
-    hours: Vec<f64>,
+    /// Lengths of a piped WAV, in 64-bit mono at 16 kHz. Ten hours pass 4 GiB, and need 10 GB in TMPDIR.
+    #[arg(long, num_args = 0.., default_values_t = [1, 10])]
+    hours: Vec<u32>,
+    /// The length of an MP4, with a tiny picture and AAC in stereo at 48 kHz.
+    #[arg(long, default_value_t = 60)]
+    film_minutes: u32,
     /// `cargo bench` passes this.
     #[arg(long, hide = true)]
     bench: bool,
 }
 
-/// The seconds that `command` takes, and the peak memory in MiB of the largest of its processes.
-fn measure(command: &mut Command) -> (f64, f64) {
+fn command(folder: &Path, program: &str, arguments: &str) -> Command {
+    let mut command = Command::new(program);
+    command.args(arguments.split_whitespace()).current_dir(folder).stdin(Stdio::null());
+    command
+}
+
+fn ffmpeg(folder: &Path, arguments: &str, output: impl Into<Stdio>) {
+    assert!(command(folder, "ffmpeg", &format!("-v error {arguments}")).stdout(output).status().unwrap().success());
+}
+
+/// Prints the times of `program` with its children, and the peak memory of the largest of them.
+#[expect(clippy::zombie_processes, reason = "`wait4` waits for it")]
+fn measure(folder: &Path, length: &str, program: &str, arguments: &str) {
     let start = Instant::now();
-    let id = command.stdout(Stdio::null()).spawn().unwrap().id();
+    let child = command(folder, program, arguments).stdout(Stdio::null()).spawn().unwrap();
     // SAFETY: All zeros is a valid `rusage`, and both pointers outlive the call.
     let (status, usage) = unsafe {
         let (mut status, mut usage) = (-1, std::mem::zeroed());
-        libc::wait4(id as i32, &mut status, 0, &mut usage);
+        libc::wait4(child.id() as i32, &mut status, 0, &mut usage);
         (status, usage)
     };
-    assert_eq!(status, 0, "{command:?}");
-    (start.elapsed().as_secs_f64(), usage.ru_maxrss as f64 / 1024.0)
+    assert_eq!(status, 0, "{program} {arguments}");
+    let cpu_s: f64 = [usage.ru_utime, usage.ru_stime].iter().map(|it| it.tv_sec as f64 + it.tv_usec as f64 / 1e6).sum();
+    let (name, elapsed_s) = (program.rsplit('/').next().unwrap(), start.elapsed().as_secs_f64());
+    println!("| `{name} {arguments}` | {length} | {cpu_s:.1} s | {elapsed_s:.1} s | {} MiB |", usage.ru_maxrss / 1024);
 }
 
 /// The samples that the header of a WAV promises.
-fn stated_frames(path: &Path) -> u64 {
-    let entries = ["-v", "error", "-of", "csv=p=0", "-show_entries", "stream=duration_ts"];
-    String::from_utf8(Command::new("ffprobe").args(entries).arg(path).output().unwrap().stdout)
-        .unwrap()
-        .trim()
-        .parse()
-        .unwrap()
+fn stated_frames(folder: &Path, name: &str) -> u64 {
+    let arguments = format!("-v error -of csv=p=0 -show_entries stream=duration_ts {name}");
+    str::from_utf8(&command(folder, "ffprobe", &arguments).output().unwrap().stdout).unwrap().trim().parse().unwrap()
+}
+
+fn wav(folder: &Path, hours: u32) {
+    let arguments = format!("-stream_loop -1 -i piece.wav -t {} -c copy -f wav -", hours * 3600);
+    ffmpeg(folder, &arguments, File::create(folder.join("long.wav")).unwrap());
+    for (program, arguments) in
+        [(CLEAN_SPEECH, "long.wav -o long.denoised.wav"), (ROOM_REPORT, "long.wav --denoised .")]
+    {
+        measure(folder, &format!("{hours} h"), program, arguments);
+        let frames = stated_frames(folder, "long.denoised.wav");
+        // The header of the input has no length, and is followed by whole packets.
+        let header_bytes = folder.join("long.wav").metadata().unwrap().len() - frames * size_of::<f64>() as u64;
+        assert!(header_bytes < 200, "{program} wrote only {frames} samples");
+        std::fs::remove_file(folder.join("long.denoised.wav")).unwrap();
+    }
+}
+
+fn film(folder: &Path, minutes: u32) {
+    let picture = "-f lavfi -i testsrc=s=64x48:r=25:d=20 -c:v mpeg4";
+    ffmpeg(folder, &format!("-i speech.wav {picture} -ac 2 -c:a aac -b:a 128k piece.mp4"), Stdio::null());
+    ffmpeg(folder, &format!("-stream_loop -1 -i piece.mp4 -t {} -c copy film.mp4", minutes * 60), Stdio::null());
+    for (program, arguments) in [
+        ("ffmpeg", "-v error -i film.mp4 -vn -f null -"),
+        ("gst-launch-1.0", "filesrc location=film.mp4 ! qtdemux ! avdec_aac ! fakesink"),
+        (ROOM_REPORT, "film.mp4"),
+        (CLEAN_SPEECH, "film.mp4 -o sound.wav"),
+        (CLEAN_SPEECH, "film.mp4 -o clean.mp4"),
+    ] {
+        measure(folder, &format!("{minutes} min"), program, arguments);
+    }
 }
 
 fn main() {
     let (options, folder) = (Options::parse(), tempfile::TempDir::new().unwrap());
-    let path = |name| folder.path().join(name);
-    media::encode(&signals::speech_in_room(RATE, 20.0, 0.6, 20.0), RATE, "wavenc", &path("piece.wav")).unwrap();
-    println!("| Command | Hours | Time | Peak memory |\n|---|---|---|---|");
-    for hours in options.hours {
-        let mut ffmpeg = Command::new("ffmpeg");
-        ffmpeg.args(["-v", "error", "-y", "-stream_loop", "-1", "-i", "piece.wav", "-ac", "2", "-rf64", "auto", "-t"]);
-        assert!(
-            ffmpeg.arg((hours * 3600.0).to_string()).arg("long.wav").current_dir(&folder).status().unwrap().success()
-        );
-        let commands = [
-            ("clean-speech", env!("CARGO_BIN_EXE_clean-speech"), "--output=long.denoised.wav"),
-            ("room-report --denoised", env!("CARGO_BIN_EXE_room-report"), "--denoised=."),
-        ];
-        for (name, program, option) in commands {
-            let (seconds, memory_mib) = measure(Command::new(program).args(["long.wav", option]).current_dir(&folder));
-            assert_eq!(stated_frames(&path("long.denoised.wav")), stated_frames(&path("long.wav")));
-            std::fs::remove_file(path("long.denoised.wav")).unwrap();
-            println!("| `{name}` | {hours} | {seconds:.1} s | {memory_mib:.0} MiB |");
-        }
+    let (folder, speech) = (folder.path(), signals::speech_in_room(48_000, 20.0, 0.6, 20.0));
+    media::encode(&speech, 48_000, "wavenc", &folder.join("speech.wav")).unwrap();
+    ffmpeg(folder, &format!("-i speech.wav -ar {WAV_RATE} -c:a pcm_f64le piece.wav"), Stdio::null());
+    println!("| Command | Length | CPU time | Time | Peak memory |\n|---|---|---|---|---|");
+    options.hours.iter().for_each(|&hours| wav(folder, hours));
+    if options.film_minutes > 0 {
+        film(folder, options.film_minutes);
     }
 }
