@@ -9,6 +9,8 @@ use std::os::unix::fs::FileExt;
 
 /// Some programs count a header's own bytes wrongly, or put a small tag after the end.
 const SLACK_BYTES: u64 = 4096;
+/// Where an RF64 has the file's size, in 64 bits.
+const DS64_SIZE_AT: u64 = 20;
 /// How tags begin that may follow the end at any size.
 const TAGS: [&[u8]; 4] = [b"ID3", b"id3 ", b"LIST", b"APET"];
 
@@ -21,10 +23,13 @@ pub fn has_wrong_length(file: &File) -> io::Result<bool> {
             _ => Ok(word),
         }
     };
-    if [word_at(0)?, word_at(8)?] != [*b"RIFF", *b"WAVE"] {
-        return Ok(false);
-    }
-    let stated_end = 8 + u64::from(u32::from_le_bytes(word_at(4)?));
-    let beyond = word_at(stated_end)?;
-    Ok(stated_end.abs_diff(file.metadata()?.len()) > SLACK_BYTES && !TAGS.iter().any(|tag| beyond.starts_with(tag)))
+    let number_at = |offset| word_at(offset).map(|word| u64::from(u32::from_le_bytes(word)));
+    let stated_size = match (&word_at(0)?, &word_at(8)?) {
+        (b"RIFF", b"WAVE") => number_at(4)?,
+        (b"RF64", b"WAVE") => number_at(DS64_SIZE_AT)? | number_at(DS64_SIZE_AT + 4)? << 32,
+        _ => return Ok(false),
+    };
+    let (stated_end, len) = (stated_size.saturating_add(8), file.metadata()?.len());
+    let beyond = word_at(stated_end.min(len))?;
+    Ok(stated_end.abs_diff(len) > SLACK_BYTES && !TAGS.iter().any(|tag| beyond.starts_with(tag)))
 }

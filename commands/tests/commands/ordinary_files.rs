@@ -52,6 +52,24 @@ fn a_wav_is_read_past_its_stated_end_unless_a_tag_is_there() {
 }
 
 #[test]
+fn a_piped_wav_gives_the_same_sound_as_a_whole_one() {
+    let folder = Folder::with_talk();
+    // Frames of six bytes show a start that is off by any power of two.
+    let format = "-i talk.wav -ac 2 -c:a pcm_s24le -f wav";
+    folder.ffmpeg(&format!("{format} whole.wav"));
+    for (name, option) in [("riff.wav", "never"), ("rf64.wav", "always")] {
+        std::fs::write(folder.path(name), folder.ffmpeg(&format!("{format} -rf64 {option} -"))).unwrap();
+    }
+    folder.run(ROOM_REPORT, "whole.wav riff.wav rf64.wav --denoised out");
+    folder.run(CLEAN_SPEECH, "whole.wav riff.wav rf64.wav --output out");
+    for suffix in ["wav", "denoised.wav"] {
+        let [whole, riff, rf64] =
+            ["whole", "riff", "rf64"].map(|stem| folder.track(&format!("out/{stem}.{suffix}"), 0));
+        assert!(whole.len() == 2 * talk(RATE).len() && riff == whole && rf64 == whole, "{suffix}");
+    }
+}
+
+#[test]
 fn a_pause_that_is_left_out_keeps_its_length() {
     let folder = Folder::with_talk();
     // DTX leaves no packets for a pause.

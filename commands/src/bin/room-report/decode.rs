@@ -12,6 +12,8 @@ use gst::prelude::*;
 
 /// A larger step in the timestamps is a pause that the file leaves out, as Opus does with DTX.
 const MAX_JITTER: gst::ClockTime = gst::ClockTime::from_mseconds(40);
+/// How much of a file goes to another thread at a time.
+const BLOCK_BYTES: u32 = 1 << 16;
 
 pub struct Decoder {
     source: Source,
@@ -27,13 +29,17 @@ impl Decoder {
         let pipeline = chain::parse(EXIT)?;
         let file = file_element(gst::URIType::Src, &part.path)?;
         let decoder = gst::ElementFactory::make("decodebin").build()?;
-        pipeline.add_many([&file, &decoder])?;
-        file.link(&decoder)?;
-        let entry = named::<gst::Element>(&pipeline, "converter").static_pad("sink").expect("audioconvert has one");
-        skip_pictures(&decoder);
+        let mut elements = vec![file, decoder.clone()];
         if part.has_wrong_length {
             read_wav_to_its_end(&decoder);
+            // If it can seek, `wavparse` then starts inside the header, and not on a whole sample.
+            elements[0].set_property("blocksize", BLOCK_BYTES);
+            elements.insert(1, gst::ElementFactory::make("queue").build()?);
         }
+        pipeline.add_many(&elements)?;
+        gst::Element::link_many(&elements)?;
+        let entry = named::<gst::Element>(&pipeline, "converter").static_pad("sink").expect("audioconvert has one");
+        skip_pictures(&decoder);
         link_first_track(&decoder, entry.clone());
         Ok(Self { source: Source::start(&pipeline)?, entry, end: None, waiting: None })
     }
