@@ -110,6 +110,24 @@ fn a_film_keeps_all_but_its_noise() {
 }
 
 #[test]
+fn picture_and_sound_stay_interleaved_after_the_last_subtitle() {
+    let folder = Folder::with_talk();
+    std::fs::write(folder.path("words.srt"), "1\n00:00:00,500 --> 00:00:02,000\nHello\n").unwrap();
+    folder.ffmpeg(
+        "-stream_loop 14 -i talk.wav -f lavfi -i testsrc=s=32x32:r=1:d=45 -i words.srt -c:v mpeg4 -c:a flac film.mkv",
+    );
+    folder.run(CLEAN_SPEECH, "film.mkv --output clean.mkv");
+    let packets = folder.probe("clean.mkv", "packet=pts_time");
+    let times = packets["packets"].as_array().unwrap().iter().map(|packet| packet["pts_time"].as_str().unwrap());
+    let (mut latest_s, mut most_behind_s) = (0.0_f64, 0.0_f64);
+    for time_s in times.map(|time| time.parse().unwrap()) {
+        latest_s = latest_s.max(time_s);
+        most_behind_s = most_behind_s.max(latest_s - time_s);
+    }
+    assert!(latest_s > 44.0 && most_behind_s < 12.0, "a packet is {most_behind_s} s behind");
+}
+
+#[test]
 fn sound_that_starts_before_the_picture_stays_in_sync() {
     let folder = Folder::with_talk();
     folder.ffmpeg(&format!("-itsoffset 0.6 {PICTURE} -i talk.wav -c:v mpeg2video -c:a aac film.ts"));
@@ -202,6 +220,7 @@ fn bad_files_name_their_cause_and_the_others_are_still_cleaned() {
     }
     assert_eq!(folder.list("out"), ["cut.flac", "talk-2.wav", "talk.wav"]);
     assert!(failure(&folder, "talk.wav whole.flac --output both.wav").contains("need a folder"));
+    assert!(failure(&folder, "talk.wav --output talk.xyz").contains("talk.xyz: its extension names no known format"));
 }
 
 #[test]

@@ -28,6 +28,14 @@ pub struct Format {
     pub tags: BTreeMap<String, String>,
 }
 
+impl Format {
+    /// Whether FFmpeg is known to count time from `start_time`, whichever streams are in use. In an MPEG stream it
+    /// does not.
+    pub fn has_fixed_start(&self) -> bool {
+        self.format_name.split(',').any(|name| matches!(name, "matroska" | "mov" | "avi"))
+    }
+}
+
 #[derive(Clone, Copy, Default, PartialEq, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Kind {

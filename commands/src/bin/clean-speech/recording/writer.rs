@@ -1,5 +1,6 @@
 //! Has FFmpeg write the output: cleaned tracks from pipes, and all else from the input.
 
+use std::collections::BTreeMap;
 use std::io::PipeWriter;
 use std::path::Path;
 use std::process::Command;
@@ -51,6 +52,11 @@ impl<'a> Writer<'a> {
         }
 
         let container = Container::of(output);
+        let own_inputs: BTreeMap<_, _> = copied_apart(plan).zip(1 + tracks.len()..).collect();
+        for _ in 0..own_inputs.len() {
+            command.arg("-i").arg(ffmpeg::file(input));
+        }
+        let original = |stream: &Stream| format!("{}:{}", own_inputs.get(&stream.index).unwrap_or(&0), stream.index);
         let mut cleaned = (1..).zip(tracks);
         for (place, (stream, action)) in plan.streams.iter().enumerate() {
             let (source, options) = match action {
@@ -58,8 +64,8 @@ impl<'a> Writer<'a> {
                     let (pipe, track) = cleaned.next().expect("there is one for each");
                     (format!("{pipe}:0"), track_options(&track.stream, container, is_same_kind))
                 }
-                Action::Copy => (format!("0:{}", stream.index), vec![("c", "copy".into())]),
-                Action::Convert(codec) => (format!("0:{}", stream.index), vec![("c", codec.to_string())]),
+                Action::Copy => (original(stream), vec![("c", "copy".into())]),
+                Action::Convert(codec) => (original(stream), vec![("c", codec.to_string())]),
             };
             command.args(["-map", &source, &format!("-map_metadata:s:{place}"), &format!("0:s:{}", stream.index)]);
             for (option, value) in options.into_iter().chain([("disposition", stream.disposition())]) {
@@ -69,16 +75,24 @@ impl<'a> Writer<'a> {
         copy_tags(&mut command, media, &tracks[0].stream, container);
         command.args(container.options).args(container.muxer.iter().flat_map(|muxer| ["-f", muxer]));
         command.args(["-max_muxing_queue_size", "100000"]).arg(ffmpeg::file(&std::path::absolute(output)?));
-        if !is_alone {
-            // In an MPEG stream, FFmpeg counts time from the earliest stream in use, so the old sound must be in use.
-            command.args(["-map", "0:a?", "-ignore_unknown", "-c", "copy", "-f", "null", "-"]);
+        if !is_alone && !media.format.has_fixed_start() {
+            // FFmpeg counts time from the earliest stream in use, so the old sound and picture must be in use.
+            for number in [&0].into_iter().chain(own_inputs.values()) {
+                command.args(["-map", &format!("{number}:a?"), "-map", &format!("{number}:V?")]);
+                command.args(["-ignore_unknown", "-c", "copy", "-f", "null", "-"]);
+            }
         }
         Ok((Self { process: Process::start(command)?, output }, pipes))
     }
 
     /// Waits for the end, once the pipes are closed.
     pub fn finish(self) -> Result<()> {
-        let complaints = self.process.finish()?.unwrap_or_default();
+        let complaints = match self.process.finish() {
+            Err(error) if error.to_string().contains("output format for") => {
+                bail!("its extension names no known format; try .wav, .flac, .mp3, .mp4 or .mkv")
+            }
+            result => result?.unwrap_or_default(),
+        };
         // Before version 6.1, FFmpeg exits with 0 when the disk fills at the very end.
         if complaints.contains("Error writing trailer") || complaints.contains("Error closing file") {
             bail!(complaints);
@@ -87,6 +101,15 @@ impl<'a> Writer<'a> {
         ensure!(!overflows, "an AIFF holds no more than 4 GiB; write .wav or .flac");
         Ok(())
     }
+}
+
+/// The indices of the streams for each of which the input is opened once more.
+///
+/// To find a subtitle's next line, or a second cover, FFmpeg reads on and writes all else that it copies from there.
+/// That would put the picture minutes ahead of the sound in the file, and players would stall.
+fn copied_apart(plan: &Plan) -> impl Iterator<Item = usize> {
+    let copied = plan.streams.iter().filter(|(_, action)| !matches!(action, Action::Clean(_))).map(|(it, _)| it);
+    copied.filter(|stream| !stream.is_film() && stream.codec_type != Kind::Attachment).map(|stream| stream.index)
 }
 
 fn track_options(track: &Stream, container: &Container, is_same_kind: bool) -> Vec<(&'static str, String)> {
