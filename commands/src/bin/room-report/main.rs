@@ -28,12 +28,16 @@ use listen::Input;
 use report::Report;
 use targets::{Target, Use};
 
+const EXAMPLES: &str = "Examples:
+  room-report meeting.mp4
+  room-report --mic --use classroom --volume 180 --plot .";
+
 /// Reports how well a room suits speech: its reverberation time (T60), clarity and noise, and what to do about them.
 ///
 /// It needs some seconds of ordinary talk, recorded in the room without noise suppression. Its figures are
 /// estimates, and no certified measurement.
 #[derive(Parser)]
-#[command(name = "room-report", version)]
+#[command(name = "room-report", version, after_help = EXAMPLES, arg_required_else_help = true)]
 struct Options {
     /// Audio or video files, in any format that GStreamer plays. - is standard input.
     #[arg(required_unless_present = "mic", conflicts_with = "mic")]
