@@ -3,7 +3,6 @@
 use std::fs::File;
 use std::path::Path;
 use std::process::{Command, Stdio};
-use std::time::Instant;
 
 use clap::Parser;
 use testkit::{media, signals};
@@ -36,20 +35,16 @@ fn ffmpeg(folder: &Path, arguments: &str, output: impl Into<Stdio>) {
 }
 
 /// Prints the times of `program` with its children, and the peak memory of the largest of them.
-#[expect(clippy::zombie_processes, reason = "`wait4` waits for it")]
 fn measure(folder: &Path, length: &str, program: &str, arguments: &str) {
-    let start = Instant::now();
-    let child = command(folder, program, arguments).stdout(Stdio::null()).spawn().unwrap();
-    // SAFETY: All zeros is a valid `rusage`, and both pointers outlive the call.
-    let (status, usage) = unsafe {
-        let (mut status, mut usage) = (-1, std::mem::zeroed());
-        libc::wait4(child.id() as i32, &mut status, 0, &mut usage);
-        (status, usage)
-    };
-    assert_eq!(status, 0, "{program} {arguments}");
-    let cpu_s: f64 = [usage.ru_utime, usage.ru_stime].iter().map(|it| it.tv_sec as f64 + it.tv_usec as f64 / 1e6).sum();
-    let (name, elapsed_s) = (program.rsplit('/').next().unwrap(), start.elapsed().as_secs_f64());
-    println!("| `{name} {arguments}` | {length} | {cpu_s:.1} s | {elapsed_s:.1} s | {} MiB |", usage.ru_maxrss / 1024);
+    // A child's peak starts at its parent's, and that of GNU time is small.
+    let mut time = command(folder, "time", "--output usage --format %U,%S,%e,%M");
+    let status = time.arg(program).args(arguments.split(' ')).stdout(Stdio::null()).status();
+    assert!(status.expect("GNU time must be installed").success(), "{program} {arguments}");
+    let usage = std::fs::read_to_string(folder.join("usage")).unwrap();
+    let usage: Vec<f64> = usage.trim().split(',').map(|number| number.parse().unwrap()).collect();
+    let [user_s, system_s, elapsed_s, peak_kib] = usage[..] else { panic!("{usage:?}") };
+    let (name, cpu_s) = (program.rsplit('/').next().unwrap(), user_s + system_s);
+    println!("| `{name} {arguments}` | {length} | {cpu_s:.1} s | {elapsed_s:.1} s | {:.0} MiB |", peak_kib / 1024.0);
 }
 
 /// The samples that the header of a WAV promises.
