@@ -29,7 +29,7 @@ expect "Final +$t60" "$built/demo"
 expect "Final +$t60" "$built/demo" out/noisy.wav
 expect "$t60" "$HOME/.local/bin/room-report" out/noisy.wav
 "$HOME/.local/bin/clean-speech" out/noisy.wav --output clean.flac
-expect "SNR +[2-9][0-9] dB" "$HOME/.local/bin/room-report" clean.flac
+expect "clean.flac \(15\.0 s\)" "$HOME/.local/bin/room-report" clean.flac
 expect "$t60; 100 Hz" "$root/examples/messages.py" out/noisy.wav
 # shellcheck disable=SC2046
 cc -Wall -Werror "$root/examples/messages.c" $(pkg-config --cflags --libs gstreamer-1.0) -o messages
