@@ -48,6 +48,7 @@ deb)
 arm)
     need espeak-ng "eSpeak NG, which speaks the test signals" espeak-ng --version
     need gcc-aarch64-linux-gnu "a linker for aarch64" aarch64-linux-gnu-gcc --version
+    need libc6-dev-arm64-cross "the C library for aarch64" test -e /usr/aarch64-linux-gnu/include/stdint.h
     need qemu-user "QEMU's emulator for aarch64 programs" qemu-aarch64 --version
     need mmdebstrap "mmdebstrap, which unpacks Arm's GStreamer" mmdebstrap --version
     ;;

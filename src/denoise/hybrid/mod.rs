@@ -17,6 +17,17 @@ use pauses::Pauses;
 /// Weighting a windowed spectrum resolves harmonics.
 pub const WINDOWS: Windows = Windows { analysis: Window::Sine, fade: Window::Hann };
 
+/// A sigmoid never reaches 0. Gains under this are taken for 0 at the deepest `max-attenuation`, and none at 20 dB.
+const RESIDUE: f32 = 0.02;
+
+/// Maps `gains` from 0 to 1 onto the range from `floor` to 1.
+#[inline(always)]
+fn map_onto_floor(gains: &mut [f32], floor: f32) {
+    let residue = RESIDUE * (1.0 - 10.0 * floor).max(0.0);
+    let scale = (1.0 - floor) / (1.0 - residue);
+    gains.iter_mut().for_each(|gain| *gain = floor + scale * (*gain - residue).max(0.0));
+}
+
 pub struct Hybrid {
     bins: Bins,
     inputs: Inputs,
@@ -54,7 +65,7 @@ impl Enhancer for Hybrid {
             let verdict = self.network.step(simd, inputs, cues, gains);
             let voice_probability = self.inputs.steadiness.gate(simd, gains, verdict.voice);
             self.bins.extend(simd);
-            self.bins.gains.iter_mut().for_each(|gain| *gain = request.floor + (1.0 - request.floor) * *gain);
+            map_onto_floor(&mut self.bins.gains, request.floor);
             for spectrum in spectra {
                 apply_gains(simd, &self.bins.gains, &mut spectrum.bins);
             }
