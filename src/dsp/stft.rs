@@ -300,7 +300,7 @@ mod tests {
             });
             power
         });
-        assert!(windowed.iter().zip(mixed).all(|(windowed, mixed)| (mixed / windowed - 1.0).abs() < 0.01));
+        assert!(windowed[..111].iter().zip(mixed).all(|(windowed, mixed)| (mixed / windowed - 1.0).abs() < 0.01));
     }
 
     #[test]

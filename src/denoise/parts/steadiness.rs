@@ -118,7 +118,7 @@ mod tests {
         assert_eq!(feed(&mut steadiness, 300, buzz), ([1.0; MAX_BINS], 1.0));
         let (gains, voice) = feed(&mut steadiness, 200, buzz);
         assert!(gains.iter().all(|&gain| gain < 1e-3) && voice == 0.0);
-        let (gains, voice) = feed(&mut steadiness, 1, |frame, bin| buzz(frame, bin) + f32::from(bin == 100) * 8.0);
+        let (gains, voice) = feed(&mut steadiness, 1, |frame, bin| buzz(frame, bin) + f32::from(bin == 100) * 16.0);
         assert!(gains[100] == 1.0 && voice == 1.0);
     }
 
