@@ -10,7 +10,7 @@ use super::parts::high_band::Bins;
 use super::synthesis::Windows;
 use crate::dsp::simd::*;
 use crate::dsp::stft::{Spectrum, Stft, Window, apply_gains};
-use inputs::Inputs;
+use inputs::{Inputs, STEERING, steering};
 use network::GainNetwork;
 use pauses::Pauses;
 
@@ -18,7 +18,7 @@ use pauses::Pauses;
 pub const WINDOWS: Windows = Windows { analysis: Window::Sine, fade: Window::Hann };
 
 /// A sigmoid never reaches 0. Gains under this are taken for 0 at the deepest `max-attenuation`, and none at 20 dB.
-const RESIDUE: f32 = 0.02;
+const RESIDUE: f32 = 0.035;
 
 /// Maps `gains` from 0 to 1 onto the range from `floor` to 1.
 #[inline(always)]
@@ -32,6 +32,8 @@ pub struct Hybrid {
     bins: Bins,
     inputs: Inputs,
     network: GainNetwork,
+    /// The network either keeps a room or removes it. For a `dereverb` between, this copy keeps it, and the gains are mixed.
+    keeper: Option<GainNetwork>,
     pauses: Pauses,
 }
 
@@ -41,6 +43,7 @@ impl Hybrid {
             bins: Bins::new(hop),
             inputs: Inputs::default(),
             network: GainNetwork::default(),
+            keeper: None,
             pauses: Pauses::default(),
         }
     }
@@ -54,15 +57,26 @@ impl Enhancer for Hybrid {
     fn reset(&mut self) {
         self.bins.reset();
         self.inputs.reset();
-        (self.network, self.pauses) = Default::default();
+        (self.network, self.keeper, self.pauses) = Default::default();
     }
 
     fn process(&mut self, level: Level, stft: &mut Stft, spectra: &mut [Spectrum], request: Request) -> Findings {
         dispatch!(level, simd => {
             stft.power(simd, spectra, &mut self.bins.power);
             let (power, gains) = self.bins.low_band();
-            let (inputs, cues) = self.inputs.update(simd, power, request);
+            let (inputs, cues) = self.inputs.update(simd, power, Request { dereverb: request.dereverb.ceil(), ..request });
+            if request.dereverb.fract() == 0.0 {
+                self.keeper = None;
+            } else if self.keeper.is_none() {
+                self.keeper = Some(self.network.clone());
+            }
             let verdict = self.network.step(simd, inputs, cues, gains);
+            if let Some(keeper) = &mut self.keeper {
+                let (mut inputs, mut kept) = (*inputs, *gains);
+                inputs[STEERING..][..2].copy_from_slice(&steering(request.attenuation_db, 0.0));
+                keeper.step(simd, &inputs, cues, &mut kept);
+                gains.iter_mut().zip(kept).for_each(|(gain, kept)| *gain = kept + request.dereverb * (*gain - kept));
+            }
             let voice_probability = self.inputs.steadiness.gate(simd, gains, verdict.voice);
             self.bins.extend(simd);
             map_onto_floor(&mut self.bins.gains, request.floor);

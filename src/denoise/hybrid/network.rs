@@ -59,6 +59,7 @@ pub struct Verdict {
     pub noise_share: f32,
 }
 
+#[derive(Clone)]
 pub struct GainNetwork {
     layers: &'static Layers,
     /// The first and the second GRU's cells.
