@@ -48,7 +48,7 @@ fn reports_each_room_in_order() {
         // How well noise is told from speech is for the plugin's own tests.
         let speech_dbfs = number("noise_dbfs") + number("snr_db");
         assert!(
-            (number("snr_db") - snr_db).abs() < 10.0 && (speech_dbfs - f64::from(signals::SPEECH_DBFS)).abs() < 3.0,
+            (number("snr_db") - snr_db).abs() < 5.0 && (speech_dbfs - f64::from(signals::SPEECH_DBFS)).abs() < 3.0,
             "{line}"
         );
         assert!(

@@ -13,7 +13,7 @@ use crate::dsp::simd::*;
 /// The bins from 4.8 to 8 kHz set the gate.
 const GATE_BINS: usize = 64;
 /// The gate is fully open once their mean gain reaches this.
-const OPEN_GAIN: f32 = 0.4;
+const OPEN_GAIN: f32 = 0.25;
 /// The neighbours of a whine are the bins this far to each side, clear of the window's main lobe.
 const NEIGHBOUR_BINS: usize = 6;
 /// The notch starts 6 dB above the stronger of them.
@@ -95,7 +95,7 @@ impl HighBand {
             let (noise, heard) = ((own * notch).reduce_sum(), (load(simd, power, bin) * notch).reduce_sum());
             let share = noise * NoiseTracker::BIAS / heard.max(noise * NoiseTracker::BIAS);
             // Gentler than Wiener's gain, since fricatives stand little above a hiss.
-            store(notch * (gate * (1.0 - share * share)).max(least), gains, at);
+            store(notch * (gate * (1.0 - share.powi(4))).max(least), gains, at);
         }
     }
 }
