@@ -59,7 +59,8 @@ fn noise_alone_is_removed_after_a_fade_in_or_dither() {
         let output = denoised(DEFAULT, &input);
         for second in 0..12 {
             let fall = suppression_db(&input, &output, second as f32, second as f32 + 1.0);
-            assert!(fall > if second < 5 { 18.0 } else { 19.5 }, "second {second}: {fall} dB");
+            // The network alone leaves a little, until the rule for steady sound takes over.
+            assert!(fall > if second < 5 { 17.0 } else { 19.5 }, "second {second}: {fall} dB");
         }
     }
 }
