@@ -62,7 +62,7 @@ pub struct Mapped<'a> {
 enum Memory<'a> {
     /// An empty buffer cannot be mapped.
     Empty,
-    /// Interleaved samples and nothing else, which take half the time to map.
+    /// Interleaved samples and nothing else, which need no description and are cheaper to map.
     Plain(gst::BufferMap<'a, gst::buffer::Readable>),
     /// As its `GstAudioMeta` says.
     Described(AudioBufferRef<&'a gst::BufferRef>),
