@@ -1,6 +1,7 @@
 """The layers of `src/dsp/layers.rs` in JAX, and the files that `src/dsp/weights.rs` reads."""
 
 from collections.abc import Callable
+from pathlib import Path
 
 import jax
 import jax.numpy as jnp
@@ -101,6 +102,19 @@ def serialized(network: Network, features: int, probed: Array) -> bytes:
         tensors[f"{name}.weights"] = np.asarray(steps, np.int8)
         tensors[f"{name}.scale"], tensors[f"{name}.bias"] = np.asarray(scale), np.asarray(layer["bias"])
     return safetensors.numpy.save(tensors, {"features": str(features)})
+
+
+def started_from(path: Path, network: Network) -> Network:
+    """With the layers of a weights file. Where they are smaller, their outputs at first ignore the new inputs."""
+    tensors, grown = safetensors.numpy.load_file(path), dict(network)
+    for name in (name for name in network if f"{name}.weights" in tensors):
+        old = tensors[f"{name}.weights"] * tensors[f"{name}.scale"]
+        weights = network[name]["weights"]
+        grown[name] = {
+            "weights": weights.at[:, : old.shape[1]].set(np.pad(old, ((0, len(weights) - len(old)), (0, 0)))),
+            "bias": network[name]["bias"].at[: old.shape[1]].set(tensors[f"{name}.bias"]),
+        }
+    return grown
 
 
 def probe(*shape: int) -> Array:

@@ -27,9 +27,13 @@ for _option, _value in [(-1, -1), (-4, 0), (-8, 1)]:
     ctypes.CDLL(None).mallopt(_option, _value)
 
 PEAK_RATE = 3.2e-3
+# A run that goes on from trained weights takes smaller steps, to keep what they hold.
+RESTART_RATE_SHARE = 0.6
 WARM_UP_STEPS = 100
 # The rate holds, then falls in a line to zero over this share of the steps.
 COOLING_SHARE = 0.8
+# What a network makes of rare sounds swings from step to step, so its mean over about this share of the steps is kept.
+AVERAGED_SHARE = 0.03
 VALIDATIONS = 12
 WEIGHTS = "weights.safetensors"
 
@@ -60,6 +64,7 @@ def parser(description: str | None, name: str, steps: int, module: str) -> argpa
     result.add_argument("corpus", type=Path, help="as `tools.corpus.build` makes it")
     result.add_argument("--steps", type=int, default=steps)
     result.add_argument("--seed", type=int, default=1)
+    result.add_argument("--start", type=Path, help="a weights file to go on from, which may be of a smaller network")
     result.add_argument(
         "--run", type=Path, default=ROOT / "out" / name, help="folder for the weights, and a checkpoint that is resumed"
     )
@@ -69,8 +74,8 @@ def parser(description: str | None, name: str, steps: int, module: str) -> argpa
     return result
 
 
-def _checkpoint(options: argparse.Namespace) -> tuple[Network, Any, int] | None:
-    """The network, the optimiser's moments and the steps done."""
+def _checkpoint(options: argparse.Namespace) -> tuple[Network, Network, Any, int] | None:
+    """The network, its mean, the optimiser's moments and the steps done."""
     path = options.run / "checkpoint.pickle"
     return pickle.loads(path.read_bytes()) if path.exists() else None
 
@@ -78,7 +83,7 @@ def _checkpoint(options: argparse.Namespace) -> tuple[Network, Any, int] | None:
 def new_random(options: argparse.Namespace) -> Random:
     """The source of a run's data. It differs with the steps done, so that a resumed run hears new data."""
     checkpoint = _checkpoint(options)
-    return np.random.default_rng([options.seed, checkpoint[2] if checkpoint else 0])
+    return np.random.default_rng([options.seed, checkpoint[-1] if checkpoint else 0])
 
 
 def _check_recipe(options: argparse.Namespace) -> None:
@@ -111,23 +116,27 @@ def train(task: Task, options: argparse.Namespace) -> None:
         change, moments = optimizer.update(gradient, moments, network)
         return jax.tree.map(lambda old, step: old + rate * step, network, change), moments, loss, feedback
 
+    averaged = jax.jit(optax.incremental_update)
     options.run.mkdir(parents=True, exist_ok=True)
     _check_recipe(options)
-    network, moments, done = _checkpoint(options) or (task.network, optimizer.init(task.network), 0)
+    first = layers.started_from(options.start, task.network) if options.start else task.network
+    network, mean, moments, done = _checkpoint(options) or (first, first, optimizer.init(first), 0)
+    peak_rate = PEAK_RATE * (RESTART_RATE_SHARE if options.start else 1)
     feedback, losses = None, []
     for step in range(done + 1, options.steps + 1):
         progress = step / options.steps
-        rate = PEAK_RATE * min(step / WARM_UP_STEPS, 1, (1 - progress) / COOLING_SHARE)
+        rate = peak_rate * min(step / WARM_UP_STEPS, 1, (1 - progress) / COOLING_SHARE)
         network, moments, loss, feedback = update(network, moments, task.batch(progress, feedback), rate)
+        mean = averaged(network, mean, 1 / max(AVERAGED_SHARE * step, 1))
         losses.append(float(loss))
         if not np.isfinite(losses[-1]):
             raise SystemExit(f"the loss is {losses[-1]} at step {step}")
         if (options.steps - step) % max(options.steps // VALIDATIONS, 1000) == 0:
-            figures = task.validate(rounded := layers.quantized(network))
+            figures = task.validate(rounded := layers.quantized(mean))
             report = ", ".join(f"{name} {value:.4f}" for name, value in figures.items())
             print(f"step {step}, {time.process_time():.0f} s of CPU: loss {np.mean(losses):.4f}, {report}", flush=True)
             losses.clear()
             _replace(options.run / WEIGHTS, layers.serialized(network, task.features, task.probe(rounded)))
-            _replace(options.run / "checkpoint.pickle", pickle.dumps((network, moments, step)))
+            _replace(options.run / "checkpoint.pickle", pickle.dumps((network, mean, moments, step)))
     if options.ship:
         _replace(options.ship / WEIGHTS, (options.run / WEIGHTS).read_bytes())

@@ -33,8 +33,6 @@ FIRST_ODDS, LAST_ODDS = np.array([0.95, 0.05]), np.array([0.5, 0.5])
 RENEWAL = 0.4
 POOL_FRAMES = 1_000_000
 IMPORTANCE = np.array([{"t60": 3, "t60_mid": 1, "c50": 2, "drr": 2, "sti": 2}.get(name, 0.8) for name in FIGURES])
-# A run that goes on from trained weights takes smaller steps, to keep what they hold.
-RESTART_RATE_SHARE = 0.6
 # The share of the truth that lies beyond each end of an interval.
 TAIL = 0.05
 # The analyzer gives no estimate before this much speech.
@@ -73,8 +71,6 @@ class Estimator:
         self._random = random = loop.new_random(options)
         self.features = rust.VERSION
         self.network = t60_network.untrained(random)
-        if options.start:
-            self.network = t60_network.started_from(options.start, self.network)
         mixer = clips(options.corpus, random, False)
         self._pools = [
             [
@@ -135,9 +131,5 @@ class Estimator:
 
 
 if __name__ == "__main__":
-    parser = loop.parser(__doc__, "t60", 20_000, MODULE)
-    parser.add_argument("--start", type=Path, help="a weights file to go on from, which may be of a smaller network")
-    options = parser.parse_args()
-    if options.start:
-        loop.PEAK_RATE *= RESTART_RATE_SHARE
+    options = loop.parser(__doc__, "t60", 20_000, MODULE).parse_args()
     loop.train(Estimator(options), options)

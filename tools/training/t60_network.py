@@ -1,11 +1,8 @@
 """The decay network in JAX: the twin of `src/t60/learned/network.rs`."""
 
-from pathlib import Path
 from typing import NamedTuple
 
 import jax.numpy as jnp
-import numpy as np
-import safetensors.numpy
 from jax import Array
 
 from tools.signals.basics import Random
@@ -47,19 +44,6 @@ def untrained(random: Random) -> Network:
         "deeper": new_dense(random, rust.HIDDEN, rust.HIDDEN, 1.4),
         "output": new_dense(random, 2 * rust.HIDDEN, rust.OUTPUTS, 0.2),
     }
-
-
-def started_from(path: Path, network: Network) -> Network:
-    """With the layers of a weights file. Where they are smaller, their outputs at first ignore the new inputs."""
-    tensors, grown = safetensors.numpy.load_file(path), dict(network)
-    for name in (name for name in network if f"{name}.weights" in tensors):
-        old = tensors[f"{name}.weights"] * tensors[f"{name}.scale"]
-        weights = network[name]["weights"]
-        grown[name] = {
-            "weights": weights.at[:, : old.shape[1]].set(np.pad(old, ((0, len(weights) - len(old)), (0, 0)))),
-            "bias": network[name]["bias"].at[: old.shape[1]].set(tensors[f"{name}.bias"]),
-        }
-    return grown
 
 
 def listen(network: Network, inputs: Array) -> tuple[list[Array], Array]:
