@@ -1,16 +1,12 @@
 //! The recurrence of a GRU and its gradient, for `tools/training/layers.py`.
 //!
 //! XLA spends five times as long on these small steps, which would be half of all training time.
-//! Arrays are shaped (time, stream, value), with a whole number of tiles of cells.
+//! Arrays are shaped (time, stream, value), with a whole number of pairs of vectors of cells.
 
 use gstspeechacoustics::train::simd::*;
 use pyo3::buffer::PyBuffer;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
-
-const TILE: usize = 2 * LANES;
-/// This many streams share each load of the weights.
-const ROWS: usize = 8;
 
 type Array = PyBuffer<f32>;
 
@@ -31,21 +27,41 @@ fn output(array: &mut Array) -> PyResult<&mut [f32]> {
 /// Adds `rows` times `weights`, which has `width` columns, to `sums`.
 #[inline(always)]
 fn add_product<S: Simd>(simd: S, rows: &[f32], weights: &[f32], width: usize, sums: &mut [f32]) {
+    // As many sums as the registers hold.
+    if S::f32s::LEN == LANES {
+        add_tiles::<S, 8, 2>(simd, rows, weights, width, sums);
+    } else {
+        add_tiles::<S, 4, 1>(simd, rows, weights, width, sums);
+    }
+}
+
+/// `ROWS` streams share each load of `VECTORS` of the weights.
+#[inline(always)]
+fn add_tiles<S: Simd, const ROWS: usize, const VECTORS: usize>(
+    simd: S,
+    rows: &[f32],
+    weights: &[f32],
+    width: usize,
+    sums: &mut [f32],
+) {
     let depth = weights.len() / width;
     for (rows, sums) in rows.chunks(ROWS * depth).zip(sums.chunks_mut(ROWS * width)) {
         // A last, short group repeats its first row.
         let rows: [&[f32]; ROWS] = std::array::from_fn(|n| &rows[n * depth % rows.len()..][..depth]);
-        for at in (0..width).step_by(TILE) {
-            let mut tiles = [[splat(simd, 0.0); 2]; ROWS];
+        for at in (0..width).step_by(VECTORS * LANES) {
+            let mut tiles = [[splat(simd, 0.0); VECTORS]; ROWS];
             for (k, weights) in (0..depth).zip(weights.chunks_exact(width)) {
-                let (low, high) = (load(simd, weights, at), load(simd, weights, at + LANES));
-                for n in 0..ROWS {
-                    tiles[n] = [low.mul_add(rows[n][k], tiles[n][0]), high.mul_add(rows[n][k], tiles[n][1])];
+                for (vector, place) in vectors(VECTORS * LANES).enumerate() {
+                    let weights = load(simd, weights, at + place);
+                    for n in 0..ROWS {
+                        tiles[n][vector] = weights.mul_add(rows[n][k], tiles[n][vector]);
+                    }
                 }
             }
-            for ([low, high], sums) in tiles.into_iter().zip(sums.chunks_exact_mut(width)) {
-                store(load(simd, sums, at) + low, sums, at);
-                store(load(simd, sums, at + LANES) + high, sums, at + LANES);
+            for (tile, sums) in tiles.into_iter().zip(sums.chunks_exact_mut(width)) {
+                for (sum, place) in tile.into_iter().zip(vectors(VECTORS * LANES)) {
+                    store(load(simd, sums, at + place) + sum, sums, at + place);
+                }
             }
         }
     }
