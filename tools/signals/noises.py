@@ -8,6 +8,7 @@ from .basics import (
     Signal,
     add_at,
     amplitude,
+    convolved,
     decay,
     filtered,
     log_uniform,
@@ -43,8 +44,8 @@ def rumble(random: Random, length: int) -> Signal:
 
 def hum(random: Random, length: int) -> Signal:
     """Mains hum, a buzz or a whine, with nothing else: one partial or hundreds, in any phase or as pulses."""
-    is_mains = random.random() < 0.6
-    pitch = random.choice([50, 60, 100, 120]) if is_mains else log_uniform(random, 30, random.choice([500, 7800]))
+    is_mains = random.random() < 0.5
+    pitch = random.choice([50, 60, 100, 120]) if is_mains else log_uniform(random, 30, random.choice([500, 1500, 7800]))
     numbers = np.arange(1, random.choice([2, 4, 12, 200, 200]))
     partials = random.lognormal(0, random.choice([0, 1]), len(numbers)) / numbers ** random.uniform(0, 2)
     partials[1::2] *= random.choice([1, 1, 0.03])
@@ -85,8 +86,26 @@ def _strike(random: Random, ring_s: float) -> Signal:
     return sound
 
 
-def _impacts(random: Random, length: int, ring_s: float, gap_s: float, spread_db: float) -> Signal:
-    strikes = [_strike(random, ring_s) for _ in range(random.integers(2, 8))]
+def _rattle(random: Random, ring_s: float) -> Signal:
+    """Plates or cutlery that knock together: quick bounces and scrapes, which ring in many modes."""
+    size, count = RATE // 2, random.integers(6, 50)
+    seconds = np.arange(size, dtype=np.float32) / RATE
+    hertz = np.exp(random.uniform(np.log(log_uniform(random, 150, 2000)), np.log(7900), count))
+    modes = (
+        np.sin(seconds * np.float32(2 * np.pi * own)) * decay(size, ring_s * random.lognormal(-0.3, 0.5))
+        for own in hertz
+    )
+    body = normalized(np.sum([mode * np.float32(random.lognormal(0, 0.8)) for mode in modes], 0))
+    body += normalized(white(random, size) * decay(size, log_uniform(random, 0.01, 0.3))) * log_uniform(random, 0.2, 2)
+    knocks, at, gap = np.zeros(RATE, np.float32), 0.0, log_uniform(random, 0.015, 0.12)
+    for number in range(random.integers(1, 14)):
+        knock = white(random, int(log_uniform(random, 4, 200)))
+        add_at(knocks, int(at * RATE), normalized(knock) / len(knock) ** 0.5 * amplitude(random.normal(-number, 6)))
+        at += gap * random.lognormal(0, 0.6)
+    return normalized(filtered(convolved(knocks, body), random_response(random, 4, random.uniform(-3, 2))))
+
+
+def _impacts(random: Random, length: int, strikes: list[Signal], gap_s: float, spread_db: float) -> Signal:
     track = np.zeros(length, np.float32)
     start = 0
     while start < length:
@@ -97,12 +116,16 @@ def _impacts(random: Random, length: int, ring_s: float, gap_s: float, spread_db
 
 
 def keyboard(random: Random, length: int) -> Signal:
-    return _impacts(random, length, log_uniform(random, 0.02, 0.1), log_uniform(random, 0.05, 0.25), 4)
+    ring_s = log_uniform(random, 0.02, 0.1)
+    strikes = [_strike(random, ring_s) for _ in range(random.integers(2, 8))]
+    return _impacts(random, length, strikes, log_uniform(random, 0.05, 0.25), 4)
 
 
 def clatter(random: Random, length: int) -> Signal:
     """Dishes, doors and footsteps."""
-    return _impacts(random, length, log_uniform(random, 0.08, 0.6), log_uniform(random, 0.15, 0.9), 7)
+    ring_s, make = log_uniform(random, 0.08, 0.6), _rattle if random.random() < 0.6 else _strike
+    strikes = [make(random, ring_s) for _ in range(random.integers(2, 8))]
+    return _impacts(random, length, strikes, log_uniform(random, 0.15, 1.2), 7)
 
 
 def switched(random: Random, samples: Signal) -> Signal:

@@ -78,12 +78,12 @@ class Voice:
         """With the vowels drawn out into the notes of a tune."""
         is_voiced = self._is_voiced
         syllable = np.cumsum(np.diff(is_voiced, prepend=False) & is_voiced | (random.random(len(is_voiced)) < 0.03))
-        notes = random.integers(-5, 6, syllable[-1] + 1) / 12 + np.log2(log_uniform(random, 110, 560))
-        stretch = np.where(is_voiced, np.minimum(random.lognormal(1.3, 0.8, len(notes)), 14)[syllable], 1)
+        notes = random.integers(-5, 6, syllable[-1] + 1) / 12 + np.log2(log_uniform(random, 110, 760))
+        stretch = np.where(is_voiced, np.minimum(random.lognormal(1.4, 0.9, len(notes)), 22)[syllable], 1)
         place = np.interp(np.arange(int(stretch.sum())), np.cumsum(stretch), np.arange(len(stretch)))
         seconds = np.arange(len(place)) / _FRAMES_PER_SECOND
         tune = ndimage.gaussian_filter1d(notes[syllable][place.astype(int)], random.uniform(1.5, 6))
-        tune += random.choice([0, 0.01, 0.03, 0.06]) * np.sin(2 * np.pi * random.uniform(4.5, 6.5) * seconds)
+        tune += random.choice([0, 0.01, 0.025, 0.045, 0.07]) * np.sin(2 * np.pi * random.uniform(4.5, 6.5) * seconds)
         tune += ndimage.gaussian_filter1d(random.normal(0, log_uniform(random, 0.004, 0.03), len(place)), 2)
         return self._spoken(place, 2**tune, 1, random.uniform(0.8, 2))
 

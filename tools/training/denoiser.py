@@ -28,7 +28,8 @@ CUE_BANDS = BINS // _RUST.CUE_BINS
 # The element's default `max-attenuation`.
 FLOOR = 0.1
 COMPRESSION = 0.3
-DRY_SHARE = 0.45
+DRY_SHARE = 0.5
+ABOVE_RUMBLE = slice(3, None)
 
 
 def without_lsf(inputs: Array, cues: Array) -> tuple[Array, Array]:
@@ -109,6 +110,14 @@ class Denoiser:
         # Between turns, what counts is how much of the noise is left, however brief or narrow it is.
         left, heard = (jnp.sum(labels.is_idle * jnp.sum(part**2, -1), 0) + 1e-6 for part in (gain * noisy, noisy))
         leak = jnp.sqrt(left / (heard + 1e-2)) * jnp.sqrt(labels.is_idle.mean(0))
+        # Wanted sound that stands clear of the noise must not be turned down as a whole, however faint it is.
+        due, kept, mixed = (jnp.sum(power[..., ABOVE_RUMBLE], -1) + 1e-9 for power in (clean, estimate**2, noisy**2))
+        cut = (
+            labels.care
+            * labels.is_active
+            * (due > 0.6 * mixed)
+            * jax.nn.relu(jnp.log(jnp.minimum(due, mixed) / kept) - 0.7)
+        )
 
         alarm = 1 + 2 * labels.is_idle
         # Itakura and Saito's distance, which is least for the mean power, with no steep side far out.
@@ -117,9 +126,10 @@ class Denoiser:
         return (
             100 * spectral
             + 0.08 * error_db.mean()
-            + 6 * leak.mean()
-            + 2 * perceptual.disturbance(clean, estimate**2).mean()
-            + 10 * perceptual.unintelligibility(clean, estimate**2, labels.is_active)
+            + 7 * leak.mean()
+            + 1.0 * cut.mean()
+            + 2.6 * perceptual.disturbance(clean, estimate**2).mean()
+            + 20 * perceptual.unintelligibility(clean, estimate**2, labels.is_active)
             + 1.0 * jnp.mean(alarm * optax.sigmoid_binary_cross_entropy(values[..., VOICE], labels.is_voice))
             + 0.1 * distance.mean()
         ), states

@@ -11,7 +11,7 @@ from tools.signals.basics import Signal
 
 from . import bridge
 from .perceptual import LEVEL_BAND
-from .scenes import Scene, scene
+from .scenes import KINDS, Scene, scene
 from .sources import Pool, Sources
 
 _RUST = bridge.denoiser
@@ -24,6 +24,8 @@ SCENE_CHUNKS = [2, 2, 3, 3, 3, 4, 4, 5, 6, 10, 16]
 KEPT_SCENES, RENEWAL = 600, 0.33
 IDLE_FRAMES = 20
 SCENES_AHEAD = 40
+# A stream may open on a word, with nothing to compare it to. Doubt should then favour the word.
+OPENING_FRAMES, OPENING_CARE = 45, 1.5
 # Values of `max-attenuation`, and their shares.
 ATTENUATIONS_DB = {20: 0.74, 30: 0.04, 40: 0.12, 60: 0.1}
 
@@ -39,7 +41,6 @@ class Labels(NamedTuple):
     is_voice: Any
     log_noise_share: Any
     care: Any
-    """How much worse it is to lose wanted sound than to leave noise."""
     floor: Any
 
 
@@ -66,19 +67,11 @@ def frames(sound: Scene) -> tuple[Signal, Signal]:
         return np.asarray((hops + np.r_[hops[:1], hops[:-1]])[numbers])
 
     share = np.clip(of_frames(sound.noisy - sound.wet) / of_frames(sound.noisy), 1e-5, 1)
-    care = {
-        "laughter": 3.5,
-        "high voice": 1.5,
-        "far caller": 2.5,
-        "overlap": 1,
-        "singing": 1.5,
-        "digits": 1.5,
-        "music": 1,
-    }.get(sound.kind, 0.4)
     is_idle = np.convolve(is_active, np.ones(IDLE_FRAMES))[: len(power)] == 0
     ones = np.ones(len(rows))
+    care = KINDS[sound.kind].care + OPENING_CARE * (np.arange(len(rows)) < OPENING_FRAMES)
     labels = Labels(
-        ones * (level + 1e-12) ** -0.5, is_active, is_idle, is_active * sound.is_voice, np.log(share), ones * care, ones
+        ones * (level + 1e-12) ** -0.5, is_active, is_idle, is_active * sound.is_voice, np.log(share), care, ones
     )
     return rows, np.stack(labels, -1).astype(np.float32)
 

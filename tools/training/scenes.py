@@ -13,7 +13,7 @@ from scipy import fft, ndimage
 from tools.signals import basics, microphone, noises, talkers, tones
 from tools.signals.basics import RATE, Random, Signal, amplitude, log_uniform, normalized
 
-from .sources import Sources
+from .sources import Sources, first_word
 
 # With `dereverb=1` the direct sound stays, and behind it the room fades by a further 60 dB in this time.
 DIRECT_SAMPLES = 40
@@ -72,10 +72,11 @@ def _turns(sources: Sources, length: int) -> list[Signal]:
     """A near and a far talker, or one alone, with silences of any length around their turns."""
     random = sources.random
     tracks = np.zeros((random.integers(1, 3), length), np.float32)
-    levels_db, gap_s = [0, random.uniform(-20, 3)], log_uniform(random, 0.3, 8)
+    levels_db, gap_s = [0, random.triangular(-30, -5, 3)], log_uniform(random, 0.3, 8)
     start = min(int(random.exponential(gap_s) * RATE), length // 2) * int(random.integers(2))
     while start < length:
         talker, speech = random.integers(len(tracks)), sources.utterance(int(random.uniform(1, 4.5) * RATE))
+        speech = first_word(speech) if random.random() < 0.15 else speech
         basics.add_at(tracks[talker], start, _at_level(speech, levels_db[talker]))
         start += len(speech) + int(random.exponential(gap_s) * RATE)
     return [track for track in tracks if track.any()]
@@ -137,21 +138,23 @@ class Kind(NamedTuple):
     share: float
     tracks: Maker
     room_share: float
+    care: float = 0.4
+    """How much worse it is to lose its wanted sound than to leave noise."""
 
 
 KINDS = {
-    "talk": Kind(0.485, _talk, 0.46),
-    "turns": Kind(0.07, _turns, 0.35),
-    "interrupted": Kind(0.1, _turns, 0.25),
-    "overlap": Kind(0.025, _overlap, 0.3),
-    "nobody": Kind(0.125, lambda sources, length: [], 0),
-    "high voice": Kind(0.018, _high_voice, 0.5),
-    "far caller": Kind(0.027, _far_caller, 0.8),
+    "talk": Kind(0.47, _talk, 0.46),
+    "turns": Kind(0.065, _turns, 0.35),
+    "interrupted": Kind(0.11, _turns, 0.25),
+    "overlap": Kind(0.018, _overlap, 0.3, 1),
+    "nobody": Kind(0.115, lambda sources, length: [], 0),
+    "high voice": Kind(0.015, _high_voice, 0.5, 1.5),
+    "far caller": Kind(0.038, _far_caller, 0.8, 2.5),
     "whisper": Kind(0.008, _perhaps_after_speech(_whisper), 0.3),
-    "laughter": Kind(0.068, _perhaps_after_speech(Sources.laughter), 0.35),
-    "singing": Kind(0.02, _perhaps_after_speech(Sources.singing), 0.5),
-    "digits": Kind(0.006, _perhaps_after_speech(lambda s, length: tones.digits(s.random, length)), 0.2),
-    "music": Kind(0.048, lambda sources, length: [_at_level(_music(sources, length))], 0),
+    "laughter": Kind(0.062, _perhaps_after_speech(Sources.laughter), 0.35, 2.5),
+    "singing": Kind(0.035, _perhaps_after_speech(Sources.singing), 0.5, 1.5),
+    "digits": Kind(0.006, _perhaps_after_speech(lambda s, length: tones.digits(s.random, length)), 0.2, 1.5),
+    "music": Kind(0.058, lambda sources, length: [_at_level(_music(sources, length))], 0, 1.5),
 }
 
 
@@ -185,8 +188,10 @@ def _noise(sources: Sources, length: int, kind: str, has_room: bool) -> Signal:
     if choice < hum_share:
         track = track * amplitude(random.uniform(-70, -5)) + noises.hum(random, length)
     elif choice < hum_share + event_share:
-        level_db = random.uniform(-20, 3)
+        level_db = random.uniform(-20, 6)
         track = track * amplitude(random.uniform(-50, -8)) + _at_level(_events(sources, length))
+    elif kind == "talk" and choice > 0.88:
+        track, level_db = sources.chatter(length), -random.triangular(2, 8, 24)
     if random.random() < (0.08 if kind in ("nobody", "turns") else 0.02):
         # Another noise takes over, louder or quieter.
         turn = _ramp(length, random.uniform(0, length), 1, log_uniform(random, 0.01, 2))
@@ -205,10 +210,12 @@ def _rumble(random: Random, length: int) -> Signal:
 def _between(sources: Sources, talk: Signal) -> Signal:
     """Events that keep to the silences in `talk`, where nothing hides what is left of them."""
     random, length = sources.random, len(talk)
-    track = _at_level(_events(sources, length), random.uniform(-18, 3))
-    if random.random() < 0.2:
-        clatter = basics.convolved(noises.clatter(random, length), sources.response()[:LONGEST_RESPONSE])
-        track = _at_level(clatter, random.uniform(-15, 3))
+    track = _at_level(_events(sources, length), random.uniform(-18, 8))
+    if random.random() < 0.33:
+        clatter = noises.clatter(random, length)
+        if random.random() < 0.6:
+            clatter = basics.convolved(clatter, sources.response()[:LONGEST_RESPONSE])
+        track = _at_level(clatter, random.uniform(-15, 8))
     is_silent = ndimage.minimum_filter1d(1.0 * (basics.frame_powers(talk, 160) < 1e-4), 25)
     return np.asarray(track * np.interp(np.arange(length), np.arange(len(is_silent)) * 160, is_silent), np.float32)
 
@@ -227,9 +234,9 @@ def _opened(random: Random, tracks: Signal, noise: Signal, share: float) -> tupl
 def scene(sources: Sources, length: int, kind: str | None = None) -> Scene:
     random = sources.random
     kind = kind or str(random.choice(list(KINDS), p=[kind.share for kind in KINDS.values()]))
-    _, make, room_share = KINDS[kind]
+    _, make, room_share, _ = KINDS[kind]
     has_room = random.random() < room_share
-    dereverb = float(random.choice([1, 0, random.random()], p=[0.78, 0.16, 0.06]))
+    dereverb = float(random.random() < 0.85)
     tracks, lift = np.zeros((2, length), np.float32), np.ones(length, np.float32)
     for dry in make(sources, length):
         dry = _at_level(microphone.muffled(random, dry)) if make is not _turns and random.random() < 0.1 else dry

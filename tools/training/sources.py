@@ -79,6 +79,13 @@ def _lulls(speech: Signal) -> NDArray[np.intp]:
     return np.flatnonzero(basics.frame_powers(speech, 320) < basics.active_power(speech) * 2e-3) * 320 + 160
 
 
+def first_word(speech: Signal) -> Signal:
+    """Up to the first lull after it has been loud."""
+    powers = basics.frame_powers(speech, 320)
+    lulls = _lulls(speech)
+    return speech[: next(iter(lulls[lulls > (np.argmax(powers > 0.3 * powers.max()) + 5) * 320]), None)]
+
+
 def _without_background(sound: Signal) -> Signal:
     """Gates what lies over 25 dB under the sound, which would otherwise be learnt as wanted."""
     powers = ndimage.maximum_filter1d(basics.frame_powers(sound, 160), 5)
@@ -102,6 +109,7 @@ class Sources:
         } | {kind: Shelf(corpus, kind, validation, _noise_weight) for kind in ["noise", "event"]}
         self.rooms = Pool(random, lambda: rooms.random_room(random), 2000, 0.08)
         self._noise_clips = Pool(random, self._noise_clip, 1500, 0.08)
+        self._crowds = Pool(random, self._crowd, 200, 0.1)
         voices = Pool(random, lambda: talkers.Voice(self.utterance(3 * RATE)), 120, 0.25)
         self._calls = Pool(random, lambda: voices.draw().calling(random), 200, 0.4)
         self._songs = Pool(random, lambda: voices.draw().sung(random), 200, 0.15)
@@ -193,7 +201,7 @@ class Sources:
         """Recorded, with coughs and cries, or else generated, or made from a real voice."""
         random, choice = self.random, self.random.random()
         if choice < 0.7:
-            return _without_background(self.now_and_then("laughter" if choice < 0.56 else "outburst", length, 0.3))
+            return _without_background(self.now_and_then("laughter" if choice < 0.65 else "outburst", length, 0.3))
         if choice < 0.88:
             return self._varied(self._laughs.draw(), length, random.uniform(0.85, 1.3), 4, random.normal(1, 1.5))
         if choice < 0.93:
@@ -214,10 +222,23 @@ class Sources:
         return self._varied(self._music.draw(), length, self.random.uniform(0.8, 1.25), 3, 0)
 
     def babble(self, length: int) -> Signal:
-        track = np.zeros(length, np.float32)
-        for _ in range(int(basics.log_uniform(self.random, 6, 40))):
-            track += normalized(excerpt(self.random, self._talker(), length)) * amplitude(self.random.normal(0, 2.5))
+        random, track = self.random, np.zeros(length, np.float32)
+        spread_db = random.uniform(2, 4.5)
+        for _ in range(int(basics.log_uniform(random, 6, 40))):
+            track += normalized(excerpt(random, self._talker(), length)) * amplitude(random.normal(0, spread_db))
         return track
+
+    def chatter(self, length: int) -> Signal:
+        """A crowd with a neighbour who stands out of it. This is noise only under a talker who is louder still."""
+        random, crowd = self.random, self._crowds.draw()
+        neighbour = self.speech(length, 0.1)
+        if random.random() < 0.75:
+            neighbour = basics.convolved(neighbour, self.response())
+        return normalized(normalized(neighbour) * amplitude(random.uniform(-4, 8)) + excerpt(random, crowd, length))
+
+    def _crowd(self) -> Signal:
+        crowd = normalized(basics.convolved(self.babble(CLIP_LENGTH), self.response()))
+        return normalized(crowd + self.noise(CLIP_LENGTH) * amplitude(self.random.uniform(-20, 3)))
 
     def _speech_shaped(self, length: int) -> Signal:
         magnitudes = np.abs(fft.rfft(self.babble(length)))
@@ -232,13 +253,13 @@ class Sources:
         random = self.random
         # Each maker, with its share and how often it is put in a room of its own.
         makers: list[tuple[Callable[[int], Signal], float, float]] = [
-            (self._recorded_noise, 0.45, 0.2),
-            (self.babble, 0.15, 0.75),
-            (self._speech_shaped, 0.07, 0),
-            (lambda length: noises.steady(random, length), 0.06, 0),
-            (lambda length: noises.traffic(random, length), 0.07, 0),
+            (self._recorded_noise, 0.47, 0.2),
+            (self.babble, 0.17, 0.75),
+            (self._speech_shaped, 0.06, 0),
+            (lambda length: noises.steady(random, length), 0.05, 0),
+            (lambda length: noises.traffic(random, length), 0.06, 0),
             (lambda length: noises.rumble(random, length), 0.04, 0),
-            (lambda length: noises.machine(random, length), 0.06, 0),
+            (lambda length: noises.machine(random, length), 0.05, 0),
             (lambda length: noises.keyboard(random, length), 0.05, 0.6),
             (lambda length: noises.clatter(random, length), 0.05, 0.7),
         ]
