@@ -3,7 +3,7 @@
 //! Reading the weights is what a small network spends its time on, so they are as narrow as quality
 //! allows. Integer sums are also the same on every instruction set.
 
-use fearless_simd::{i8x64, i16x32, i32x16};
+use fearless_simd::{i16x32, i32x16};
 
 use super::simd::*;
 
@@ -12,27 +12,41 @@ const ACTIVATION_STEPS: f32 = 1024.0;
 /// The outputs in a tile. A layer has a whole number of tiles.
 const TILE: usize = 2 * LANES;
 
+/// Makes the weight in a word's low byte unsigned.
+const LOW_OFFSET: i16 = 128;
+
 /// The weights from two neighbouring inputs to [`TILE`] outputs, output by output.
+///
+/// The first half of the outputs have the low byte of each word, and the second half the high one.
+/// Widening bytes is slow, so whole words are multiplied, and the high bytes' sum is taken out at the end.
 #[derive(Clone, Copy)]
 #[repr(C, align(64))]
-struct Tile([i8; 2 * TILE]);
+struct Tile([i16; TILE]);
 
 /// A fully connected layer, with no activation function.
 pub struct Dense<const IN: usize, const OUT: usize> {
-    /// For each group of outputs, the tiles of all pairs of inputs.
+    /// For each stripe, and in it each pair of inputs, the tiles of its groups of outputs.
     tiles: Vec<Tile>,
     scale: Aligned<OUT>,
     bias: Aligned<OUT>,
 }
 
 impl<const IN: usize, const OUT: usize> Dense<IN, OUT> {
+    /// This many groups of outputs are worked out together, so that the weights are read in one straight run.
+    const STRIPE: usize = if OUT.is_multiple_of(3 * TILE) { 3 } else { 2 - OUT / TILE % 2 };
+
     /// Output `o` is `bias[o] + scale[o] * Σ weight(i, o) * input[i]`.
     pub fn new(weight: impl Fn(usize, usize) -> i8, mut scale: Aligned<OUT>, bias: Aligned<OUT>) -> Self {
-        // With at most 512 inputs, no sum can overflow.
+        // With at most 512 inputs, no output can overflow. Sums of whole words may wrap.
         const { assert!(IN.is_multiple_of(LANES) && IN <= 512 && OUT.is_multiple_of(TILE)) };
         let tile = |index: usize| {
-            let (group, pair) = (index / (IN / 2), index % (IN / 2));
-            Tile(std::array::from_fn(|n| weight(2 * pair + n % 2, group * TILE + n / 2)))
+            let (row, place) = (index / Self::STRIPE, index % Self::STRIPE);
+            let (group, pair) = (row / (IN / 2) * Self::STRIPE + place, row % (IN / 2));
+            Tile(std::array::from_fn(|n| {
+                let [low, high] =
+                    [0, LANES].map(|half| i16::from(weight(2 * pair + n % 2, group * TILE + half + n / 2)));
+                (high << 8) + (low + LOW_OFFSET)
+            }))
         };
         scale.iter_mut().for_each(|scale| *scale /= ACTIVATION_STEPS);
         Self { tiles: (0..IN / 2 * OUT / TILE).map(tile).collect(), scale, bias }
@@ -44,17 +58,16 @@ impl<const IN: usize, const OUT: usize> Dense<IN, OUT> {
         for (fixed, x) in fixed.iter_mut().zip(input) {
             *fixed = <i16 as super::audio::Sample>::from_f32(x * (ACTIVATION_STEPS / 32768.0));
         }
+        let offset = fixed.iter().map(|&x| i32::from(x)).sum::<i32>().wrapping_mul(LOW_OFFSET.into());
         let mut output = Aligned::default();
-        let mut group = 0;
-        // Several groups at a time share the input and hide the latency of the sums.
-        while S::f32s::LEN == LANES && group + 3 <= OUT / TILE {
-            group += self.groups::<S, 3>(simd, &fixed, group, &mut output);
-        }
-        while group + 2 <= OUT / TILE {
-            group += self.groups::<S, 2>(simd, &fixed, group, &mut output);
-        }
-        if group < OUT / TILE {
-            self.groups::<S, 1>(simd, &fixed, group, &mut output);
+        // Registers of 128 bits hold the sums of only one group.
+        let together = if S::f32s::LEN > 4 { Self::STRIPE } else { 1 };
+        for first in (0..OUT / TILE).step_by(together) {
+            match together {
+                3 => self.groups::<S, 3>(simd, &fixed, offset, first, &mut output),
+                2 => self.groups::<S, 2>(simd, &fixed, offset, first, &mut output),
+                _ => self.groups::<S, 1>(simd, &fixed, offset, first, &mut output),
+            }
         }
         output
     }
@@ -64,25 +77,29 @@ impl<const IN: usize, const OUT: usize> Dense<IN, OUT> {
         &self,
         simd: S,
         input: &[i16; IN],
+        offset: i32,
         first: usize,
         output: &mut [f32; OUT],
-    ) -> usize {
-        let tiles = &self.tiles[first * IN / 2..][..N * IN / 2];
+    ) {
+        let place = first % Self::STRIPE;
+        let rows = self.tiles[(first - place) * IN / 2..][..Self::STRIPE * IN / 2].chunks_exact(Self::STRIPE);
         let mut sums = [[i32x16::splat(simd, 0); 2]; N];
-        for (pair, inputs) in input.as_chunks::<2>().0.iter().enumerate() {
+        for (inputs, tiles) in input.as_chunks::<2>().0.iter().zip(rows) {
             let inputs: i16x32<S> = i32x16::splat(simd, bytemuck::cast(*inputs)).bitcast();
-            for (group, sums) in sums.iter_mut().enumerate() {
-                let (low, high) = i8x64::load_array_ref(simd, &tiles[group * IN / 2 + pair].0).widen();
-                sums[0] += low.pairwise_dot_product(inputs);
-                sums[1] += high.pairwise_dot_product(inputs);
+            for (sums, tile) in sums.iter_mut().zip(&tiles[place..][..N]) {
+                let words = i16x32::load_array_ref(simd, &tile.0);
+                sums[0] += words.pairwise_dot_product(inputs);
+                sums[1] += (words >> 8).pairwise_dot_product(inputs);
             }
+        }
+        for [whole, high] in &mut sums {
+            *whole -= (*high << 8) + offset;
         }
         for (vector, sum) in sums.as_flattened().iter().enumerate() {
             let at = first * TILE + vector * LANES;
             let value = sum.to_float::<V<S>>().mul_add(load(simd, &*self.scale, at), load(simd, &*self.bias, at));
             store(value, output, at);
         }
-        N
     }
 }
 
