@@ -10,7 +10,7 @@ from tools.corpus.index import recordings
 from tools.signals import basics, microphone
 from tools.signals.basics import RATE, Random, Signal, load
 
-from .scores import TELEPHONE_RATE
+from .scores import FULL_RATE, TELEPHONE_RATE
 
 PAIRS = 30
 KEYS_PER_SECOND = 10
@@ -32,11 +32,22 @@ def _typing(random: Random, keys: list[Signal], length: int) -> Signal:
     return track
 
 
-def write_pair(folder: Path, name: str, pair: Signal, rate: int) -> None:
+def write_pair(folder: Path, name: str, pair: Signal, rate: int, own_rate: int = RATE) -> None:
     """Writes the clean and the noisy row of `pair` where `denoise` looks for them."""
     for kind, samples in zip(["clean", "noisy"], pair * (0.5 / np.abs(pair).max()), strict=True):
         (folder / kind).mkdir(parents=True, exist_ok=True)
-        soundfile.write(folder / kind / f"{name}.wav", basics.resample(samples, RATE, rate), rate)
+        soundfile.write(folder / kind / f"{name}.wav", basics.resample(samples, own_rate, rate), rate)
+
+
+def _everyday(corpus: Path, random: Random, out: Path) -> None:
+    """Other talkers and noises than VoiceBank's, at 48 kHz."""
+    talkers = sorted(corpus.glob("rooms/speech/*"))
+    for index, noise in enumerate(recordings(corpus, "test", "noise")[::3]):
+        talk = load(talkers[index % len(talkers)], FULL_RATE)
+        clean = np.pad(talk[: 6 * FULL_RATE], (FULL_RATE // 2, 0))
+        added = basics.excerpt(random, load(noise.path, FULL_RATE), len(clean))
+        noisy = clean + basics.at_snr(added, clean, random.uniform(0, 20), FULL_RATE)
+        write_pair(out, noise.path.stem, np.stack([clean, noisy]), FULL_RATE, FULL_RATE)
 
 
 def main() -> None:
@@ -68,6 +79,7 @@ def main() -> None:
             if condition == "telephone":
                 pair, rate = microphone.band_limited(pair, 300, 3600), TELEPHONE_RATE
             write_pair(options.out / condition, f"{index:02}", pair, rate)
+    _everyday(corpus, random, options.out / "everyday")
 
 
 if __name__ == "__main__":

@@ -19,6 +19,12 @@ T60_RANGE_S = (0.35, 1.3)
 SNRS_DB = (15, 25)
 
 
+def rooms(corpus: Path) -> list[Path]:
+    rows = csv.DictReader((corpus / "rooms/rooms.csv").read_text().splitlines())
+    paths = [corpus / "rooms/rir" / row["rir"] for row in rows if T60_RANGE_S[0] <= float(row["t60"]) <= T60_RANGE_S[1]]
+    return paths[:: len(paths) // PAIRS or 1][:PAIRS]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", type=Path)
@@ -26,9 +32,7 @@ def main() -> None:
     options = parser.parse_args()
     folder, random = options.corpus / "rooms", np.random.default_rng(1)
     talks, noises = ([load(path) for path in sorted(folder.glob(f"{kind}/*"))] for kind in ["speech", "noise"])
-    rows = csv.DictReader((folder / "rooms.csv").read_text().splitlines())
-    paths = [folder / "rir" / row["rir"] for row in rows if T60_RANGE_S[0] <= float(row["t60"]) <= T60_RANGE_S[1]]
-    for number, path in enumerate(paths[:: len(paths) // PAIRS or 1][:PAIRS]):
+    for number, path in enumerate(rooms(options.corpus)):
         whole = load(path)
         peak = int(np.argmax(np.abs(whole)))
         faded = whole * np.r_[np.ones(peak + RATE // 400), basics.decay(len(whole), 0.15)][: len(whole)]

@@ -12,9 +12,7 @@ from tools.signals.basics import RATE, Signal, load
 from . import elements
 from .elements import print_header, print_row
 from .levels import changes, decibels, levels, voice_levels
-from .scores import quality
-
-FULL_RATE = 48_000
+from .scores import FULL_RATE, quality
 
 
 def _clean_speech(chain: str, path: Path) -> tuple[float, float, float]:

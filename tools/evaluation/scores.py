@@ -6,7 +6,7 @@ from pystoi import stoi
 
 from tools.signals.basics import RATE, Signal, resample
 
-TELEPHONE_RATE = 8000
+TELEPHONE_RATE, FULL_RATE = 8000, 48_000
 
 
 def si_sdr(clean: Signal, processed: Signal) -> float:
