@@ -62,6 +62,19 @@ def noise_logit(values: Array, inputs: Array) -> Array:
     return jnp.subtract(_RUST.NOISE_SCALE * values[..., _RUST.NOISE], inputs[..., _RUST.RISE] / _RUST.RISE_SCALE)
 
 
+def misjudged(gain: Array, noisy: Array, clean: Array, labels: Labels) -> Array:
+    """The cost of turning down a frame that is plainly wanted, however faint, and of passing one between turns.
+
+    The other terms have no slope once a gain is at its limit, so they cannot undo a verdict that is sure and wrong.
+    """
+    due, heard, kept = (jnp.sum(power[..., ABOVE_RUMBLE], -1) + 1e-9 for power in (clean, noisy, gain**2 * noisy))
+    cut = labels.is_active * (due > 0.6 * heard) * jax.nn.relu(jnp.log(jnp.minimum(due, heard) / kept) - 0.7)
+    # The frames that stand out of a silence count the most.
+    idle = labels.is_idle * heard
+    passed = -jnp.log(1.001 - kept / heard) * idle / (idle.mean(0) + 1e-2) * labels.is_idle.mean(0)
+    return jnp.mean(0.7 * labels.care * cut + 1.0 * passed)
+
+
 class Denoiser:
     def __init__(self, options: argparse.Namespace) -> None:
         random = loop.new_random(options)
@@ -110,14 +123,6 @@ class Denoiser:
         # Between turns, what counts is how much of the noise is left, however brief or narrow it is.
         left, heard = (jnp.sum(labels.is_idle * jnp.sum(part**2, -1), 0) + 1e-6 for part in (gain * noisy, noisy))
         leak = jnp.sqrt(left / (heard + 1e-2)) * jnp.sqrt(labels.is_idle.mean(0))
-        # Wanted sound that stands clear of the noise must not be turned down as a whole, however faint it is.
-        due, kept, mixed = (jnp.sum(power[..., ABOVE_RUMBLE], -1) + 1e-9 for power in (clean, estimate**2, noisy**2))
-        cut = (
-            labels.care
-            * labels.is_active
-            * (due > 0.6 * mixed)
-            * jax.nn.relu(jnp.log(jnp.minimum(due, mixed) / kept) - 0.7)
-        )
 
         alarm = 1 + 2 * labels.is_idle
         # Itakura and Saito's distance, which is least for the mean power, with no steep side far out.
@@ -127,7 +132,7 @@ class Denoiser:
             100 * spectral
             + 0.08 * error_db.mean()
             + 7 * leak.mean()
-            + 1.0 * cut.mean()
+            + misjudged(gain, noisy**2, clean, labels)
             + 2.6 * perceptual.disturbance(clean, estimate**2).mean()
             + 20 * perceptual.unintelligibility(clean, estimate**2, labels.is_active)
             + 1.0 * jnp.mean(alarm * optax.sigmoid_binary_cross_entropy(values[..., VOICE], labels.is_voice))

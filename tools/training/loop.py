@@ -33,7 +33,7 @@ WARM_UP_STEPS = 100
 # The rate holds, then falls in a line to zero over this share of the steps.
 COOLING_SHARE = 0.8
 # What a network makes of rare sounds swings from step to step, so its mean over about this share of the steps is kept.
-AVERAGED_SHARE = 0.03
+AVERAGED_SHARE = 0.08
 VALIDATIONS = 12
 WEIGHTS = "weights.safetensors"
 

@@ -151,7 +151,7 @@ KINDS = {
     "high voice": Kind(0.015, _high_voice, 0.5, 1.5),
     "far caller": Kind(0.038, _far_caller, 0.8, 2.5),
     "whisper": Kind(0.008, _perhaps_after_speech(_whisper), 0.3),
-    "laughter": Kind(0.062, _perhaps_after_speech(Sources.laughter), 0.35, 2.5),
+    "laughter": Kind(0.062, _perhaps_after_speech(Sources.laughter), 0.35, 3),
     "singing": Kind(0.035, _perhaps_after_speech(Sources.singing), 0.5, 1.5),
     "digits": Kind(0.006, _perhaps_after_speech(lambda s, length: tones.digits(s.random, length)), 0.2, 1.5),
     "music": Kind(0.058, lambda sources, length: [_at_level(_music(sources, length))], 0, 1.5),
@@ -178,18 +178,24 @@ def _events(sources: Sources, length: int) -> Signal:
     return basics.convolved(track, sources.response()[:LONGEST_RESPONSE]) if random.random() < 0.3 else track
 
 
+def _late(random: Random, events: Signal) -> Signal:
+    """What a stream opens on is more often a word than a bark, and matters more."""
+    delay = int(random.uniform(0.4, 1.2) * RATE) * (random.random() < 0.8)
+    return np.pad(events * _ramp(len(events), 0, 1, 0.01), (delay, 0))[: len(events)]
+
+
 def _noise(sources: Sources, length: int, kind: str, has_room: bool) -> Signal:
     """At its level against wanted sound of power 1."""
     random = sources.random
     level_db = -random.uniform(0, 15) if kind == "nobody" else -_snr_db(random, kind) - 4 * has_room
     track = normalized(sources.noise(length))
-    shares = {"nobody": (0.15, 0.36), "talk": (0.03, 0.08), "turns": (0.06, 0.5)}
+    shares = {"nobody": (0.18, 0.36), "talk": (0.03, 0.08), "turns": (0.06, 0.5)}
     (hum_share, event_share), choice = shares.get(kind, (0.03, 0)), random.random()
     if choice < hum_share:
         track = track * amplitude(random.uniform(-70, -5)) + noises.hum(random, length)
     elif choice < hum_share + event_share:
         level_db = random.uniform(-20, 6)
-        track = track * amplitude(random.uniform(-50, -8)) + _at_level(_events(sources, length))
+        track = track * amplitude(random.uniform(-50, -8)) + _at_level(_late(random, _events(sources, length)))
     elif kind == "talk" and choice > 0.88:
         track, level_db = sources.chatter(length), -random.triangular(2, 8, 24)
     if random.random() < (0.08 if kind in ("nobody", "turns") else 0.02):
