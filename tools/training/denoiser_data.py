@@ -20,6 +20,7 @@ BATCH_STREAMS = 32
 # Batches are drawn from this many running streams, so that one batch differs from the next.
 RUNNING_STREAMS = 256
 SCENE_CHUNKS = [2, 2, 3, 3, 3, 4, 4, 5, 6, 10, 16]
+FIRST_WORDS_SHARE = 0.08
 # A scene takes as long to make as to learn from, so each is heard about three times.
 KEPT_SCENES, RENEWAL = 600, 0.33
 IDLE_FRAMES = 20
@@ -102,8 +103,11 @@ class Streams:
 
     def _new_scene(self) -> _Stream:
         # The spare frames make up for those that a mute or a silent start takes away.
-        length = (self._sources.random.choice(SCENE_CHUNKS) * CHUNK_FRAMES + 5) * _RUST.HOP
-        sound = scene(self._sources, int(length))
+        random = self._sources.random
+        kind, chunks = (
+            ("first words", 1) if random.random() < FIRST_WORDS_SHARE else (None, random.choice(SCENE_CHUNKS))
+        )
+        sound = scene(self._sources, int((chunks * CHUNK_FRAMES + 5) * _RUST.HOP), kind)
         return _Stream(*frames(sound), sound.dereverb)
 
     def batch(self, states: Signal | None) -> tuple[Signal, Signal, Labels, Signal]:

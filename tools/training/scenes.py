@@ -130,6 +130,16 @@ def _far_caller(sources: Sources, length: int) -> list[Signal]:
     return [_at_level(microphone.muffled(sources.random, sources.high_voice(length)))]
 
 
+def _first_words(sources: Sources, length: int) -> list[Signal]:
+    """Any voice, from the middle of a word, before the trackers can tell it from a noise."""
+    random = sources.random
+    talk = sources.high_voice(3 * length) if random.random() < 0.5 else sources.speech(3 * length, 0)
+    powers = basics.frame_powers(talk[: 2 * length], 160)
+    talk = talk[160 * random.choice(np.flatnonzero(powers >= 0.15 * powers.max())) :][:length]
+    talk = microphone.band_limited(talk, log_uniform(random, 50, 600), RATE / 2)
+    return [_at_level(microphone.muffled(random, talk) if random.random() < 0.6 else talk)]
+
+
 def _whisper(sources: Sources, length: int) -> Signal:
     return talkers.whispered(sources.random, sources.speech(length, 0.1))
 
@@ -150,6 +160,8 @@ KINDS = {
     "nobody": Kind(0.115, lambda sources, length: [], 0),
     "high voice": Kind(0.015, _high_voice, 0.5, 1.5),
     "far caller": Kind(0.038, _far_caller, 0.8, 2.5),
+    # The trainer asks for these by name, since they need only be short.
+    "first words": Kind(0, _first_words, 0.75, 1),
     "whisper": Kind(0.008, _perhaps_after_speech(_whisper), 0.3),
     "laughter": Kind(0.062, _perhaps_after_speech(Sources.laughter), 0.35, 3),
     "singing": Kind(0.035, _perhaps_after_speech(Sources.singing), 0.5, 1.5),
@@ -203,7 +215,8 @@ def _noise(sources: Sources, length: int, kind: str, has_room: bool) -> Signal:
         turn = _ramp(length, random.uniform(0, length), 1, log_uniform(random, 0.01, 2))
         track = track * (1 - turn) + normalized(sources.noise(length)) * turn * amplitude(random.uniform(-25, 8))
     track = np.asarray(track * amplitude(level_db), np.float32)
-    return track + _rumble(random, length) if random.random() < (0.5 if kind == "far caller" else 0.06) else track
+    has_rumble = random.random() < {"far caller": 0.4, "first words": 0.65}.get(kind, 0.06)
+    return track + _rumble(random, length) if has_rumble else track
 
 
 def _rumble(random: Random, length: int) -> Signal:

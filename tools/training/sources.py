@@ -23,8 +23,8 @@ SYNTHETIC_SHARE = 0.02
 VALIDATION_STRIDE = 16
 # These stand for more of daily life than their length says, and are never held out.
 COMMON_NOISE = re.compile("city|coffee|cafe|library|train|bus_|metro|Babble|AirCond|ac_room|dishes|distant_cars")
-# Classes of ESC-50. Dogs, birds and breaths are common. Farm animals and cats are rare, and too like a voice.
-CLASS_WEIGHTS = {0: 3, 14: 3, 23: 3} | dict.fromkeys([1, 2, 3, 5, 8], 0.25)
+# Classes of ESC-50. Dogs, birds, breaths and sirens are common. Farm animals and cats are rare, and too like a voice.
+CLASS_WEIGHTS = {0: 3, 14: 3, 23: 3, 42: 2} | dict.fromkeys([1, 2, 3, 5, 8], 0.25)
 # More talk than this from one recording adds nothing to its odds.
 ENOUGH_S = 900
 
