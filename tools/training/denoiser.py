@@ -72,7 +72,7 @@ def misjudged(gain: Array, noisy: Array, clean: Array, labels: Labels) -> Array:
     # The frames that stand out of a silence count the most.
     idle = labels.is_idle * heard
     passed = -jnp.log(1.001 - kept / heard) * idle / (idle.mean(0) + 1e-2) * labels.is_idle.mean(0)
-    return jnp.mean(0.7 * labels.care * cut + 1.0 * passed)
+    return jnp.mean(0.35 * labels.care * cut + passed)
 
 
 class Denoiser:
@@ -131,9 +131,9 @@ class Denoiser:
         return (
             100 * spectral
             + 0.08 * error_db.mean()
-            + 7 * leak.mean()
+            + 8 * leak.mean()
             + misjudged(gain, noisy**2, clean, labels)
-            + 2.6 * perceptual.disturbance(clean, estimate**2).mean()
+            + 3 * perceptual.disturbance(clean, estimate**2).mean()
             + 20 * perceptual.unintelligibility(clean, estimate**2, labels.is_active)
             + 1.0 * jnp.mean(alarm * optax.sigmoid_binary_cross_entropy(values[..., VOICE], labels.is_voice))
             + 0.1 * distance.mean()

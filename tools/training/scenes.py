@@ -153,18 +153,18 @@ class Kind(NamedTuple):
 
 
 KINDS = {
-    "talk": Kind(0.47, _talk, 0.46),
-    "turns": Kind(0.065, _turns, 0.35),
+    "talk": Kind(0.465, _talk, 0.46),
+    "turns": Kind(0.055, _turns, 0.35),
     "interrupted": Kind(0.11, _turns, 0.25),
     "overlap": Kind(0.018, _overlap, 0.3, 1),
-    "nobody": Kind(0.115, lambda sources, length: [], 0),
+    "nobody": Kind(0.145, lambda sources, length: [], 0),
     "high voice": Kind(0.015, _high_voice, 0.5, 1.5),
-    "far caller": Kind(0.038, _far_caller, 0.8, 2.5),
+    "far caller": Kind(0.028, _far_caller, 0.8, 2.5),
     # The trainer asks for these by name, since they need only be short.
     "first words": Kind(0, _first_words, 0.75, 1),
     "whisper": Kind(0.008, _perhaps_after_speech(_whisper), 0.3),
-    "laughter": Kind(0.062, _perhaps_after_speech(Sources.laughter), 0.35, 3),
-    "singing": Kind(0.035, _perhaps_after_speech(Sources.singing), 0.5, 1.5),
+    "laughter": Kind(0.062, _perhaps_after_speech(Sources.laughter), 0.35, 2.5),
+    "singing": Kind(0.03, _perhaps_after_speech(Sources.singing), 0.5, 1.5),
     "digits": Kind(0.006, _perhaps_after_speech(lambda s, length: tones.digits(s.random, length)), 0.2, 1.5),
     "music": Kind(0.058, lambda sources, length: [_at_level(_music(sources, length))], 0, 1.5),
 }
@@ -201,15 +201,13 @@ def _noise(sources: Sources, length: int, kind: str, has_room: bool) -> Signal:
     random = sources.random
     level_db = -random.uniform(0, 15) if kind == "nobody" else -_snr_db(random, kind) - 4 * has_room
     track = normalized(sources.noise(length))
-    shares = {"nobody": (0.18, 0.36), "talk": (0.03, 0.08), "turns": (0.06, 0.5)}
+    shares = {"nobody": (0.16, 0.32), "talk": (0.03, 0.08), "turns": (0.06, 0.5)}
     (hum_share, event_share), choice = shares.get(kind, (0.03, 0)), random.random()
     if choice < hum_share:
         track = track * amplitude(random.uniform(-70, -5)) + noises.hum(random, length)
     elif choice < hum_share + event_share:
         level_db = random.uniform(-20, 6)
         track = track * amplitude(random.uniform(-50, -8)) + _at_level(_late(random, _events(sources, length)))
-    elif kind == "talk" and choice > 0.88:
-        track, level_db = sources.chatter(length), -random.triangular(2, 8, 24)
     if random.random() < (0.08 if kind in ("nobody", "turns") else 0.02):
         # Another noise takes over, louder or quieter.
         turn = _ramp(length, random.uniform(0, length), 1, log_uniform(random, 0.01, 2))

@@ -109,7 +109,6 @@ class Sources:
         } | {kind: Shelf(corpus, kind, validation, _noise_weight) for kind in ["noise", "event"]}
         self.rooms = Pool(random, lambda: rooms.random_room(random), 2000, 0.08)
         self._noise_clips = Pool(random, self._noise_clip, 1500, 0.08)
-        self._crowds = Pool(random, self._crowd, 200, 0.1)
         voices = Pool(random, lambda: talkers.Voice(self.utterance(3 * RATE)), 120, 0.25)
         self._calls = Pool(random, lambda: voices.draw().calling(random), 200, 0.4)
         self._songs = Pool(random, lambda: voices.draw().sung(random), 200, 0.15)
@@ -227,18 +226,6 @@ class Sources:
         for _ in range(int(basics.log_uniform(random, 6, 40))):
             track += normalized(excerpt(random, self._talker(), length)) * amplitude(random.normal(0, spread_db))
         return track
-
-    def chatter(self, length: int) -> Signal:
-        """A crowd with a neighbour who stands out of it. This is noise only under a talker who is louder still."""
-        random, crowd = self.random, self._crowds.draw()
-        neighbour = self.speech(length, 0.1)
-        if random.random() < 0.75:
-            neighbour = basics.convolved(neighbour, self.response())
-        return normalized(normalized(neighbour) * amplitude(random.uniform(-4, 8)) + excerpt(random, crowd, length))
-
-    def _crowd(self) -> Signal:
-        crowd = normalized(basics.convolved(self.babble(CLIP_LENGTH), self.response()))
-        return normalized(crowd + self.noise(CLIP_LENGTH) * amplitude(self.random.uniform(-20, 3)))
 
     def _speech_shaped(self, length: int) -> Signal:
         magnitudes = np.abs(fft.rfft(self.babble(length)))

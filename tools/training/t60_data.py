@@ -59,7 +59,7 @@ class Clips:
         sources, random, kind = self._sources, self._random, self._random.random()
         noise = basics.normalized(sources.noise(length))
         if kind > 0.23:
-            return sources.chatter(length) if kind > 0.93 else noise
+            return noise
         if kind < 0.15:
             other = basics.excerpt(random, self._crowds.draw(), length)
         else:
