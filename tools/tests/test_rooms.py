@@ -75,7 +75,7 @@ def test_the_labels_are_in_the_order_that_rust_reads() -> None:
 def test_a_grown_layer_starts_with_the_outputs_of_the_old_one(random: Random, tmp_path: Path) -> None:
     old, inputs = {"layer": layers.new_dense(random, 4, 3)}, layers.probe(2, 6)
     (tmp_path / "old").write_bytes(layers.serialized(old, 1, jnp.zeros(1)))
-    grown = t60_network.started_from(tmp_path / "old", {"layer": layers.new_dense(random, 6, 5)})
+    grown = layers.started_from(tmp_path / "old", {"layer": layers.new_dense(random, 6, 5)})
     before, after = layers.dense(old["layer"], inputs[:, :4]), layers.dense(grown["layer"], inputs)
     np.testing.assert_allclose(after[:, :3], before, atol=0.03)
 
