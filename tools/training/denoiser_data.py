@@ -20,7 +20,7 @@ BATCH_STREAMS = 32
 # Batches are drawn from this many running streams, so that one batch differs from the next.
 RUNNING_STREAMS = 256
 SCENE_CHUNKS = [2, 2, 3, 3, 3, 4, 4, 5, 6, 10, 16]
-FIRST_WORDS_SHARE = 0.08
+FIRST_WORDS_SHARE = 0.14
 # A scene takes as long to make as to learn from, so each is heard about three times.
 KEPT_SCENES, RENEWAL = 600, 0.33
 IDLE_FRAMES = 20

@@ -153,7 +153,7 @@ class Kind(NamedTuple):
 
 
 KINDS = {
-    "talk": Kind(0.465, _talk, 0.46),
+    "talk": Kind(0.435, _talk, 0.46),
     "turns": Kind(0.055, _turns, 0.35),
     "interrupted": Kind(0.11, _turns, 0.25),
     "overlap": Kind(0.018, _overlap, 0.3, 1),
@@ -161,12 +161,12 @@ KINDS = {
     "high voice": Kind(0.015, _high_voice, 0.5, 1.5),
     "far caller": Kind(0.028, _far_caller, 0.8, 2.5),
     # The trainer asks for these by name, since they need only be short.
-    "first words": Kind(0, _first_words, 0.75, 1),
+    "first words": Kind(0, _first_words, 0.75, 2),
     "whisper": Kind(0.008, _perhaps_after_speech(_whisper), 0.3),
-    "laughter": Kind(0.062, _perhaps_after_speech(Sources.laughter), 0.35, 2.5),
-    "singing": Kind(0.03, _perhaps_after_speech(Sources.singing), 0.5, 1.5),
+    "laughter": Kind(0.072, _perhaps_after_speech(Sources.laughter), 0.35, 2.5),
+    "singing": Kind(0.055, _perhaps_after_speech(Sources.singing, 0.3), 0.5, 2.5),
     "digits": Kind(0.006, _perhaps_after_speech(lambda s, length: tones.digits(s.random, length)), 0.2, 1.5),
-    "music": Kind(0.058, lambda sources, length: [_at_level(_music(sources, length))], 0, 1.5),
+    "music": Kind(0.053, lambda sources, length: [_at_level(_music(sources, length))], 0, 1.5),
 }
 
 
