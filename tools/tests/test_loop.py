@@ -52,3 +52,13 @@ def test_a_run_learns_resumes_on_new_data_and_ships_only_when_told(tmp_path):
     with safetensors.safe_open(shipped / loop.WEIGHTS, "numpy") as weights:
         assert weights.metadata() == {"features": "7"}
         np.testing.assert_allclose(weights.get_tensor("probe"), 0.5, atol=0.02)
+
+
+def test_the_saved_weights_give_the_saved_probe_in_mid_run(tmp_path):
+    options = loop.parser(None, "", 3000, "").parse_args(["none", "--run", str(tmp_path)])
+    task = Halver(options, 1000)
+    with contextlib.suppress(InterruptedError):
+        loop.train(task, options)
+    saved = layers.started_from(tmp_path / loop.WEIGHTS, task.network)
+    with safetensors.safe_open(tmp_path / loop.WEIGHTS, "numpy") as weights:
+        np.testing.assert_allclose(task.probe(saved), weights.get_tensor("probe"), atol=1e-6)

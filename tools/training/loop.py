@@ -136,7 +136,7 @@ def train(task: Task, options: argparse.Namespace) -> None:
             report = ", ".join(f"{name} {value:.4f}" for name, value in figures.items())
             print(f"step {step}, {time.process_time():.0f} s of CPU: loss {np.mean(losses):.4f}, {report}", flush=True)
             losses.clear()
-            _replace(options.run / WEIGHTS, layers.serialized(network, task.features, task.probe(rounded)))
+            _replace(options.run / WEIGHTS, layers.serialized(mean, task.features, task.probe(rounded)))
             _replace(options.run / "checkpoint.pickle", pickle.dumps((network, mean, moments, step)))
     if options.ship:
         _replace(options.ship / WEIGHTS, (options.run / WEIGHTS).read_bytes())
