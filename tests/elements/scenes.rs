@@ -188,6 +188,25 @@ fn a_deep_limit_is_used_on_keys_and_a_street_between_sentences() {
 }
 
 #[test]
+fn a_high_sung_note_is_kept() {
+    for hertz in [330.0, 520.0] {
+        let mut phase = 0.0;
+        let note = drawn(2.5, -26.0, |time| {
+            phase = (phase + hertz * (1.0 + 0.03 * (TAU * 5.5 * time).sin()) / RATE as f32) % 1.0;
+            // An open vowel, with a singer's formant.
+            let formants = |at: f32| {
+                [(750.0, 1.0), (1200.0, 0.5), (3100.0, 0.15)]
+                    .map(|(centre, height)| height / (1.0 + ((at - centre) / 200.0).powi(2)))
+            };
+            (1..9).map(|n| formants(n as f32 * hertz).iter().sum::<f32>() * (n as f32 * TAU * phase).sin()).sum()
+        });
+        let input = mix(&note, &noise(RATE, 2.5, -70.0, 1));
+        let fall = suppression_db(&input, &denoised(DEFAULT, &input), 0.0, 2.5);
+        assert!(fall < 3.0, "{hertz} Hz: {fall} dB");
+    }
+}
+
+#[test]
 fn dialled_digits_are_kept() {
     let digit = |n: usize| {
         let pair = [[697.0, 770.0, 852.0, 941.0][n % 4], [1209.0, 1336.0, 1477.0][n % 3]];

@@ -153,7 +153,8 @@ fn saves_denoised_sound_under_distinct_names_and_never_over_an_input() {
     std::fs::copy(path("large.flac"), path("small.flac")).unwrap();
     assert!(run(&folder, &["--denoised", ".", "small.wav", "small.flac"]).status.success());
     let [noisy, clean] = ["small.flac", "small-2.denoised.wav"].map(|name| media::decode(&path(name), 16_000).unwrap());
-    assert!(clean.len() == noisy.len() && (-4.0..-0.05).contains(&(level_db(&clean) - level_db(&noisy))));
+    let change_db = level_db(&clean) - level_db(&noisy);
+    assert!(clean.len() == noisy.len() && (-5.0..-0.05).contains(&change_db), "{change_db} dB");
 
     std::fs::copy(path("large.flac"), path("small.denoised.wav")).unwrap();
     let output = run(&folder, &["--denoised", ".", "small.wav", "./small.denoised.wav"]);

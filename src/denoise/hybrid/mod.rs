@@ -1,5 +1,6 @@
 //! `method=hybrid`: LSF and spectral noise tracking steer a small recurrent gain network.
 
+mod floor;
 mod history;
 pub mod inputs;
 pub mod network;
@@ -10,23 +11,13 @@ use super::parts::high_band::Bins;
 use super::synthesis::Windows;
 use crate::dsp::simd::*;
 use crate::dsp::stft::{Spectrum, Stft, Window, apply_gains};
+use floor::Floor;
 use inputs::{Inputs, STEERING, steering};
 use network::GainNetwork;
 use pauses::Pauses;
 
 /// Weighting a windowed spectrum resolves harmonics.
 pub const WINDOWS: Windows = Windows { analysis: Window::Sine, fade: Window::Hann };
-
-/// A sigmoid never reaches 0. Gains under this are taken for 0 at the deepest `max-attenuation`, and none at 20 dB.
-const RESIDUE: f32 = 0.035;
-
-/// Maps `gains` from 0 to 1 onto the range from `floor` to 1.
-#[inline(always)]
-fn map_onto_floor(gains: &mut [f32], floor: f32) {
-    let residue = RESIDUE * (1.0 - 10.0 * floor).max(0.0);
-    let scale = (1.0 - floor) / (1.0 - residue);
-    gains.iter_mut().for_each(|gain| *gain = floor + scale * (*gain - residue).max(0.0));
-}
 
 pub struct Hybrid {
     bins: Bins,
@@ -35,6 +26,7 @@ pub struct Hybrid {
     /// The network either keeps a room or removes it. For a `dereverb` between, this copy keeps it, and the gains are mixed.
     keeper: Option<GainNetwork>,
     pauses: Pauses,
+    floor: Floor,
 }
 
 impl Hybrid {
@@ -45,6 +37,7 @@ impl Hybrid {
             network: GainNetwork::default(),
             keeper: None,
             pauses: Pauses::default(),
+            floor: Floor::default(),
         }
     }
 }
@@ -57,7 +50,7 @@ impl Enhancer for Hybrid {
     fn reset(&mut self) {
         self.bins.reset();
         self.inputs.reset();
-        (self.network, self.keeper, self.pauses) = Default::default();
+        (self.network, self.keeper, self.pauses, self.floor) = Default::default();
     }
 
     fn process(&mut self, level: Level, stft: &mut Stft, spectra: &mut [Spectrum], request: Request) -> Findings {
@@ -78,8 +71,8 @@ impl Enhancer for Hybrid {
                 gains.iter_mut().zip(kept).for_each(|(gain, kept)| *gain = kept + request.dereverb * (*gain - kept));
             }
             let voice_probability = self.inputs.steadiness.gate(simd, gains, verdict.voice);
-            self.bins.extend(simd);
-            map_onto_floor(&mut self.bins.gains, request.floor);
+            self.bins.extend(simd, voice_probability);
+            self.floor.map(&mut self.bins.gains, request.floor, voice_probability);
             for spectrum in spectra {
                 apply_gains(simd, &self.bins.gains, &mut spectrum.bins);
             }

@@ -61,7 +61,8 @@ impl Enhancer for Wiener {
         dispatch!(level, simd => {
             stft.hamming_power(simd, spectra, &mut self.bins.power);
             let mut found = Findings { voice_probability: self.estimate(simd), ..Findings::default() };
-            self.bins.extend(simd);
+            // Wiener's gains stay high in noise, so a voice must not open the gate any sooner.
+            self.bins.extend(simd, 0.0);
             self.fir.shorten(stft, request.floor, &mut self.bins.gains);
             for spectrum in spectra {
                 apply_gains(simd, &self.bins.gains, &mut spectrum.bins);

@@ -14,6 +14,10 @@ use crate::dsp::simd::*;
 const GATE_BINS: usize = 64;
 /// The gate is fully open once their mean gain reaches this.
 const OPEN_GAIN: f32 = 0.25;
+/// With a voice this is enough, since a hiss may hide the voice there and hold those gains down.
+const VOICED_OPEN_GAIN: f32 = 0.025;
+/// With a voice, only whines are removed from this mean gain on.
+const VOICED_WHOLE_GAIN: f32 = 0.18;
 /// The neighbours of a whine are the bins this far to each side, clear of the window's main lobe.
 const NEIGHBOUR_BINS: usize = 6;
 /// The notch starts 6 dB above the stronger of them.
@@ -48,11 +52,11 @@ impl Bins {
         self.power.first_chunk().zip(self.gains.first_chunk_mut()).expect("padded to 8 kHz")
     }
 
-    /// Sets the gains above 8 kHz.
+    /// Sets the gains above 8 kHz, for a frame with this probability of `voice`.
     #[inline(always)]
-    pub fn extend<S: Simd>(&mut self, simd: S) {
+    pub fn extend<S: Simd>(&mut self, simd: S, voice: f32) {
         let (low_gains, gains) = self.gains.split_first_chunk_mut().expect("padded to 8 kHz");
-        self.high_band.estimate(simd, &self.power[FIRST_BIN..], low_gains, gains);
+        self.high_band.estimate(simd, &self.power[FIRST_BIN..], low_gains, voice, gains);
     }
 
     /// The power of the steady noise above 8 kHz.
@@ -77,14 +81,22 @@ impl HighBand {
 
     /// Sets the `gains` that follow `low_gains`, for the `power` from [`FIRST_BIN`] on.
     #[simd]
-    fn estimate<S: Simd>(&mut self, simd: S, power: &[f32], low_gains: &[f32; MAX_BINS], gains: &mut [f32]) {
+    fn estimate<S: Simd>(
+        &mut self,
+        simd: S,
+        power: &[f32],
+        low_gains: &[f32; MAX_BINS],
+        voice: f32,
+        gains: &mut [f32],
+    ) {
         let Some(tracker) = &mut self.noise else {
             return gains.fill(low_gains[MAX_BINS - 1]);
         };
         let below = sum(simd, &low_gains[MAX_BINS - GATE_BINS..]) / GATE_BINS as f32;
-        let gate = (below / OPEN_GAIN).min(1.0);
-        // Where everything below is kept whole, steady sound is wanted too, as in music.
-        let least = below * below;
+        let openness = (below / (OPEN_GAIN + (VOICED_OPEN_GAIN - OPEN_GAIN) * voice)).min(1.0);
+        let gate = openness * openness.sqrt();
+        // Where much is kept below, even steady or hidden sound is wanted, as in music or a fricative.
+        let least = (below / (1.0 + (VOICED_WHOLE_GAIN - 1.0) * voice)).min(1.0).powi(2);
         let noise = tracker.update(simd, power);
         for at in vectors(gains.len()) {
             let (bin, own) = (at + LANES, load(simd, noise, at + LANES));
@@ -95,7 +107,7 @@ impl HighBand {
             let (noise, heard) = ((own * notch).reduce_sum(), (load(simd, power, bin) * notch).reduce_sum());
             let share = noise * NoiseTracker::BIAS / heard.max(noise * NoiseTracker::BIAS);
             // Gentler than Wiener's gain, since fricatives stand little above a hiss.
-            store(notch * (gate * (1.0 - share.powi(4))).max(least), gains, at);
+            store(notch * (gate * (1.0 - share.powi(8))).max(least), gains, at);
         }
     }
 }

@@ -1,0 +1,28 @@
+//! Maps the network's gains onto the range that `max-attenuation` leaves.
+
+use crate::denoise::HOP_S;
+
+/// A sigmoid never reaches 0. Gains under this are taken for 0 at the deepest `max-attenuation`, and none at 20 dB.
+const RESIDUE: f32 = 0.035;
+/// With no voice to harm, the limit is this much higher.
+const PAUSE_RESIDUE: f32 = 0.05;
+/// At 20 dB it rises only over this time, which spares the gaps between words.
+const PAUSE_S: f32 = 2.0;
+
+#[derive(Default)]
+pub struct Floor {
+    /// From 0 during a voice, to 1 once there has been none for [`PAUSE_S`].
+    pause: f32,
+}
+
+impl Floor {
+    /// Maps `gains` from 0 to 1 onto the range from `floor` to 1, in a frame with this probability of `voice`.
+    #[inline(always)]
+    pub fn map(&mut self, gains: &mut [f32], floor: f32, voice: f32) {
+        self.pause = (self.pause + HOP_S / PAUSE_S).min(1.0 - voice);
+        let depth = (1.0 - 10.0 * floor).max(0.0);
+        let residue = RESIDUE * depth + PAUSE_RESIDUE * self.pause.powi(2).max(depth * (1.0 - voice));
+        let scale = (1.0 - floor) / (1.0 - residue);
+        gains.iter_mut().for_each(|gain| *gain = floor + scale * (*gain - residue).max(0.0));
+    }
+}
