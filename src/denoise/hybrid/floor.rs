@@ -3,10 +3,10 @@
 use crate::denoise::HOP_S;
 
 /// A sigmoid never reaches 0. Gains under this are taken for 0 at the deepest `max-attenuation`, and none at 20 dB.
-const RESIDUE: f32 = 0.035;
+const RESIDUE: f32 = 0.02;
 /// With no voice to harm, the limit is this much higher.
 const PAUSE_RESIDUE: f32 = 0.05;
-/// At 20 dB it rises only over this time, which spares the gaps between words.
+/// It rises over this time, or half of it at the deepest, which spares the gaps between words.
 const PAUSE_S: f32 = 2.0;
 
 #[derive(Default)]
@@ -21,7 +21,7 @@ impl Floor {
     pub fn map(&mut self, gains: &mut [f32], floor: f32, voice: f32) {
         self.pause = (self.pause + HOP_S / PAUSE_S).min(1.0 - voice);
         let depth = (1.0 - 10.0 * floor).max(0.0);
-        let residue = RESIDUE * depth + PAUSE_RESIDUE * self.pause.powi(2).max(depth * (1.0 - voice));
+        let residue = RESIDUE * depth + PAUSE_RESIDUE * (self.pause * (1.0 + depth)).min(1.0).powi(2);
         let scale = (1.0 - floor) / (1.0 - residue);
         gains.iter_mut().for_each(|gain| *gain = floor + scale * (*gain - residue).max(0.0));
     }
