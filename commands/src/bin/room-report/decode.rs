@@ -34,6 +34,7 @@ impl Decoder {
             read_wav_to_its_end(&decoder);
             // If it can seek, `wavparse` then starts inside the header, and not on a whole sample.
             elements[0].set_property("blocksize", BLOCK_BYTES);
+            refuse_allocation(&elements[0]);
             elements.insert(1, gst::ElementFactory::make("queue").build()?);
         }
         pipeline.add_many(&elements)?;
@@ -74,6 +75,15 @@ impl Decoder {
         self.end = sound.running_time.opt_add(len.flatten());
         Ok(Some(sound))
     }
+}
+
+/// A `queue` now and then never answers the allocation query, and the `source` waits for ever. It needs no answer.
+fn refuse_allocation(source: &gst::Element) {
+    let pad = source.static_pad("src").expect("a source has one");
+    pad.add_probe(gst::PadProbeType::QUERY_DOWNSTREAM, |_, info| match info.query() {
+        Some(query) if query.is_serialized() => gst::PadProbeReturn::Drop,
+        _ => gst::PadProbeReturn::Ok,
+    });
 }
 
 fn read_wav_to_its_end(decoder: &gst::Element) {
