@@ -1,5 +1,7 @@
 """Noises that recordings are thin on: fans, hum, traffic, keyboards and clatter."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from .basics import (
@@ -105,7 +107,10 @@ def _rattle(random: Random, ring_s: float) -> Signal:
     return normalized(filtered(convolved(knocks, body), random_response(random, 4, random.uniform(-3, 2))))
 
 
-def _impacts(random: Random, length: int, strikes: list[Signal], gap_s: float, spread_db: float) -> Signal:
+def _impacts(
+    random: Random, length: int, make: Callable[[Random, float], Signal], ring_s: float, gap_s: float, spread_db: float
+) -> Signal:
+    strikes = [make(random, ring_s) for _ in range(random.integers(2, 8))]
     track = np.zeros(length, np.float32)
     start = 0
     while start < length:
@@ -116,16 +121,13 @@ def _impacts(random: Random, length: int, strikes: list[Signal], gap_s: float, s
 
 
 def keyboard(random: Random, length: int) -> Signal:
-    ring_s = log_uniform(random, 0.02, 0.1)
-    strikes = [_strike(random, ring_s) for _ in range(random.integers(2, 8))]
-    return _impacts(random, length, strikes, log_uniform(random, 0.05, 0.25), 4)
+    return _impacts(random, length, _strike, log_uniform(random, 0.02, 0.1), log_uniform(random, 0.05, 0.25), 4)
 
 
 def clatter(random: Random, length: int) -> Signal:
     """Dishes, doors and footsteps."""
     ring_s, make = log_uniform(random, 0.08, 0.6), _rattle if random.random() < 0.6 else _strike
-    strikes = [make(random, ring_s) for _ in range(random.integers(2, 8))]
-    return _impacts(random, length, strikes, log_uniform(random, 0.15, 1.2), 7)
+    return _impacts(random, length, make, ring_s, log_uniform(random, 0.15, 1.2), 7)
 
 
 def switched(random: Random, samples: Signal) -> Signal:
