@@ -62,7 +62,7 @@ python)
 esac
 
 if ! command -v "${CARGO:-cargo}" >/dev/null; then
-    echo "Rust 1.92 or later is missing. Get it from https://rustup.rs" >&2
+    echo "Rust 1.100 or later is missing. Get it from https://rustup.rs" >&2
     exit 1
 fi
 [ -n "$missing" ] || exit 0
