@@ -11,8 +11,8 @@ from tools.training import layers, loop
 class Halver:
     features = 7
 
-    def __init__(self, options, stop):
-        self.random, self.heard, self.stop = loop.new_random(options), [], stop
+    def __init__(self, run, stop):
+        self.random, self.heard, self.stop = run.random, [], stop
         self.network = {"only": layers.new_dense(self.random, 4, 4)}
 
     def batch(self, progress, feedback):
@@ -31,16 +31,27 @@ class Halver:
         return layers.dense(network["only"], jnp.ones(4))
 
 
+def trained(folder, *more, stop=None):
+    run = loop.Run(
+        loop.parser(None, 3000, 1).parse_args(["none", "--runs", str(folder), *more]), "halver", folder / "src"
+    )
+    task = Halver(run, stop)
+    with contextlib.suppress(InterruptedError):
+        loop.train({run: task})
+    return task
+
+
+def test_a_run_ends_when_its_minutes_are_up(tmp_path):
+    assert len(trained(tmp_path, "--minutes", "1e-9").heard) == 1
+    assert (tmp_path / "halver" / loop.WEIGHTS).exists()
+
+
 def test_a_run_learns_resumes_on_new_data_and_ships_only_when_told(tmp_path):
     shipped = tmp_path / "src"
     shipped.mkdir()
 
     def run(*more, stop=None):
-        options = loop.parser(None, "", 3000, str(shipped)).parse_args(["none", "--run", str(tmp_path / "run"), *more])
-        task = Halver(options, stop)
-        with contextlib.suppress(InterruptedError):
-            loop.train(task, options)
-        return task.heard
+        return trained(tmp_path, *more, stop=stop).heard
 
     first, second = run(stop=1200), run()
     assert (len(first), len(second)) == (1200, 2000)
@@ -55,10 +66,7 @@ def test_a_run_learns_resumes_on_new_data_and_ships_only_when_told(tmp_path):
 
 
 def test_the_saved_weights_give_the_saved_probe_in_mid_run(tmp_path):
-    options = loop.parser(None, "", 3000, "").parse_args(["none", "--run", str(tmp_path)])
-    task = Halver(options, 1000)
-    with contextlib.suppress(InterruptedError):
-        loop.train(task, options)
-    saved = layers.started_from(tmp_path / loop.WEIGHTS, task.network)
-    with safetensors.safe_open(tmp_path / loop.WEIGHTS, "numpy") as weights:
+    task = trained(tmp_path, stop=1000)
+    saved = layers.started_from(tmp_path / "halver" / loop.WEIGHTS, task.network)
+    with safetensors.safe_open(tmp_path / "halver" / loop.WEIGHTS, "numpy") as weights:
         np.testing.assert_allclose(task.probe(saved), weights.get_tensor("probe"), atol=1e-6)

@@ -6,7 +6,7 @@ import pytest
 from tools.evaluation.scores import si_sdr
 from tools.signals import basics
 from tools.signals.talkers import synthetic_talker
-from tools.training import bridge, denoiser_data, layers, perceptual, scenes
+from tools.training import bridge, denoiser_data, gain_networks, layers, perceptual, scenes
 
 
 @pytest.fixture
@@ -21,7 +21,9 @@ def test_mixing_gives_the_wanted_snr(random):
     )
 
 
-def test_the_written_out_gru_gradient_is_the_automatic_one(random):
+@pytest.mark.parametrize("on_cpu", [True, False])
+def test_the_written_out_gru_gradient_is_the_automatic_one(random, monkeypatch, on_cpu):
+    monkeypatch.setattr(layers, "_on_cpu", lambda: on_cpu)
     network, inputs = layers.new_gru(random, "test", 5, 32), layers.probe(6, 11, 5)
 
     def plain(network):
@@ -38,6 +40,17 @@ def test_the_written_out_gru_gradient_is_the_automatic_one(random):
         np.testing.assert_allclose(ours, automatic, atol=1e-3, rtol=1e-3)
 
 
+def test_deep_grown_from_hybrid_starts_with_its_gains(random):
+    speech = synthetic_talker(random, 8)[: 120 * bridge.denoiser.HOP]
+    noisy = speech + basics.at_snr(basics.white(random, len(speech)), speech, 10)
+    rows = denoiser_data.frames(scenes.Scene(noisy, speech, speech, np.ones_like(noisy), 1, "talk"))
+    gains = []
+    for design in gain_networks.DESIGNS.values():
+        network = layers.started_from(bridge.ROOT / "src/denoise/hybrid/weights.safetensors", design.untrained(random))
+        gains.append(design.run(network, denoiser_data.parts(rows[:, None])[0], jnp.zeros((1, design.states))).gains)
+    assert np.std(gains[0]) > 0.2 and np.mean(abs(np.subtract(*gains))) < 0.02
+
+
 def test_features_do_not_depend_on_the_level(random):
     speech = synthetic_talker(random, 8)
     noisy = speech + basics.at_snr(basics.white(random, len(speech)), speech, 10)
@@ -46,18 +59,25 @@ def test_features_do_not_depend_on_the_level(random):
     np.testing.assert_allclose(loud[:, : bridge.denoiser.SPECTRA], quiet[:, : bridge.denoiser.SPECTRA], atol=0.01)
 
 
+def test_the_frames_of_a_scene_join_into_its_samples_and_keep_their_power(random):
+    noise = basics.white(random, 60 * bridge.denoiser.HOP)
+    rows = denoiser_data.frames(scenes.Scene(noise, noise, noise, np.ones_like(noise), 1, "talk"))
+    spectra = denoiser_data.parts(rows[:, None])[1]
+    joined = np.asarray(perceptual.samples(spectra))[0, bridge.denoiser.HOP : -bridge.denoiser.HOP]
+    assert si_sdr(noise[: len(joined)], joined) > 20
+    assert np.linalg.norm(perceptual.reanalysed(spectra)) / np.linalg.norm(spectra) == pytest.approx(1, abs=0.02)
+
+
 def test_perceptual_losses_rise_with_the_noise(random):
     speech = synthetic_talker(random, 12)[: 240 * bridge.denoiser.HOP]
     losses = []
     for snr_db in (80, 20, 0):
         noisy = speech + basics.at_snr(basics.white(random, len(speech)), speech, snr_db)
-        rows, labels = denoiser_data.frames(scenes.Scene(noisy, speech, speech, np.ones_like(noisy), 1, "talk"))
-        heard, in_phase, quadrature = np.split(
-            (rows[:, bridge.denoiser.SPECTRA : -1] * labels[:, :1])[:, None] ** 2, 3, -1
-        )
-        clean = in_phase + quadrature
+        rows = denoiser_data.frames(scenes.Scene(noisy, speech, speech, np.ones_like(noisy), 1, "talk"))
+        _, *spectra, labels = denoiser_data.parts(rows[:, None])
+        heard, clean = (abs(perceptual.reanalysed(part)) ** 2 for part in spectra)
         losses.append(
-            [perceptual.disturbance(clean, heard)[0], perceptual.unintelligibility(clean, heard, labels[:, 1:2])]
+            [perceptual.disturbance(clean, heard)[0], perceptual.unintelligibility(clean, heard, labels.is_active)]
         )
     assert np.all(np.array(losses[0]) < 0.05)
     assert np.all(np.diff(losses, axis=0) > 0.02)

@@ -19,6 +19,7 @@ Network = dict[str, Dense]
 
 # Rust's fixed-point activations saturate here.
 ACTIVATION_LIMIT = 32.0
+UNROLLED_STEPS = 5
 
 
 def new_dense(random: Random, inputs: int, outputs: int, gain: float = 1.0) -> Dense:
@@ -55,18 +56,44 @@ def _in_rust(function: Callable[..., None], like: list[Array], *arguments: Array
     return list(buffer_callback(call, like)(*arguments))
 
 
+def _cell(driven: Array, fed_back: Array, state: Array) -> Array:
+    (reset, keep, candidate), own = jnp.split(driven, 3, -1), jnp.split(fed_back, 3, -1)
+    candidate = jnp.tanh(candidate + sigmoid(reset + own[0]) * own[2])
+    return candidate + sigmoid(keep + own[1]) * (state - candidate)
+
+
+def _on_cpu() -> bool:
+    """XLA's loops are slow there, so Rust runs through time."""
+    return jax.default_backend() == "cpu"
+
+
 def _scan_forward(layer: Dense, driven: Array, start: Array) -> tuple[Array, tuple[Dense, Array, Array, Array, Array]]:
-    like = [driven[..., : start.shape[-1]], driven]
-    states, fed_back = _in_rust(bridge.gru.forward, like, layer["weights"], layer["bias"], driven, start)
+    def step(state: Array, now: Array) -> tuple[Array, list[Array]]:
+        fed_back = dense(layer, state)
+        state = _cell(now, fed_back, state)
+        return state, [state, fed_back]
+
+    if _on_cpu():
+        like = [driven[..., : start.shape[-1]], driven]
+        states, fed_back = _in_rust(bridge.gru.forward, like, layer["weights"], layer["bias"], driven, start)
+    else:
+        states, fed_back = jax.lax.scan(step, start, driven, unroll=UNROLLED_STEPS)[1]
     return states, (layer, driven, fed_back, start, states)
 
 
 def _scan_backward(saved: tuple[Dense, Array, Array, Array, Array], slopes: Array) -> tuple[Dense, Array, Array]:
     layer, driven, fed_back, start, states = saved
     before = jnp.concatenate([start[None], states[:-1]])
-    to_driven, to_fed_back, to_start = _in_rust(
-        bridge.gru.backward, [driven, driven, start], layer["weights"].T, driven, fed_back, before, slopes
-    )
+    rows, transposed = (driven, fed_back, before, slopes), layer["weights"].T
+
+    def step(later: Array, now: tuple[Array, Array, Array, Array]) -> tuple[Array, tuple[Array, Array]]:
+        to_driven, to_fed_back, to_state = jax.vjp(_cell, *now[:3])[1](later + now[3])
+        return to_state + to_fed_back @ transposed, (to_driven, to_fed_back)
+
+    if _on_cpu():
+        to_driven, to_fed_back, to_start = _in_rust(bridge.gru.backward, [driven, driven, start], transposed, *rows)
+    else:
+        to_start, (to_driven, to_fed_back) = jax.lax.scan(step, 0 * start, rows, reverse=True, unroll=UNROLLED_STEPS)
     flat = to_fed_back.reshape(-1, driven.shape[-1])
     return {"weights": before.reshape(len(flat), -1).T @ flat, "bias": flat.sum(0)}, to_driven, to_start
 
@@ -104,16 +131,23 @@ def serialized(network: Network, features: int, probed: Array) -> bytes:
     return safetensors.numpy.save(tensors, {"features": str(features)})
 
 
+def _places(old: int, new: int, blocks: int) -> np.ndarray:
+    """Where `old` values go among `new` ones, when each of so many `blocks` has grown at its end."""
+    return np.arange(new).reshape(blocks, -1)[:, : old // blocks].ravel()
+
+
 def started_from(path: Path, network: Network) -> Network:
     """With the layers of a weights file. Where they are smaller, their outputs at first ignore the new inputs."""
     tensors, grown = safetensors.numpy.load_file(path), dict(network)
     for name in (name for name in network if f"{name}.weights" in tensors):
         old = tensors[f"{name}.weights"] * tensors[f"{name}.scale"]
-        weights = network[name]["weights"]
-        grown[name] = {
-            "weights": weights.at[:, : old.shape[1]].set(np.pad(old, ((0, len(weights) - len(old)), (0, 0)))),
-            "bias": network[name]["bias"].at[: old.shape[1]].set(tensors[f"{name}.bias"]),
-        }
+        weights, bias = (np.array(network[name][part]) for part in ("weights", "bias"))
+        # An output layer reads two layers side by side, and a GRU's layers have three gates.
+        rows = _places(len(old), len(weights), 2 if name == "output" else 1)
+        columns = _places(old.shape[1], len(bias), 3 if name.endswith(("_input", "_recurrent")) else 1)
+        weights[:, columns] = 0
+        weights[np.ix_(rows, columns)], bias[columns] = old, tensors[f"{name}.bias"]
+        grown[name] = {"weights": jnp.asarray(weights), "bias": jnp.asarray(bias)}
     return grown
 
 

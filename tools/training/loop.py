@@ -4,16 +4,16 @@ import argparse
 import ctypes
 import pickle
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from itertools import zip_longest
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 import optax
 from jax import Array
-
-from tools.signals.basics import Random
 
 from . import layers
 from .bridge import ROOT
@@ -34,8 +34,11 @@ WARM_UP_STEPS = 100
 COOLING_SHARE = 0.8
 # What a network makes of rare sounds swings from step to step, so its mean over about this share of the steps is kept.
 AVERAGED_SHARE = 0.08
-VALIDATIONS = 12
-WEIGHTS = "weights.safetensors"
+VALIDATIONS = 8
+WEIGHTS, CHECKPOINT = "weights.safetensors", "checkpoint.pickle"
+# A run may be resumed with other values of these options.
+_INCIDENTAL = ("corpus", "runs", "ship", "workers", "memory")
+_STARTED = time.monotonic()
 
 
 class Task(Protocol):
@@ -59,42 +62,47 @@ class Task(Protocol):
         """Outputs for fixed inputs, which the Rust forward pass is held to."""
 
 
-def parser(description: str | None, name: str, steps: int, module: str) -> argparse.ArgumentParser:
+def parser(description: str | None, steps: int, batch: int) -> argparse.ArgumentParser:
     result = argparse.ArgumentParser(description=description, formatter_class=argparse.ArgumentDefaultsHelpFormatter)
     result.add_argument("corpus", type=Path, help="as `tools.corpus.build` makes it")
     result.add_argument("--steps", type=int, default=steps)
+    result.add_argument("--minutes", type=float, default=np.inf, help="to end by then, with fewer steps if need be")
+    result.add_argument("--batch", type=int, default=batch, help="streams in each step")
+    result.add_argument("--workers", type=int, default=1, help="processes that make the data")
+    result.add_argument("--memory", type=float, default=2, help="gigabytes of the newest data to draw from")
+    result.add_argument("--hearings", type=float, default=3, help="the most that data is reused before more is awaited")
     result.add_argument("--seed", type=int, default=1)
     result.add_argument("--start", type=Path, help="a weights file to go on from, which may be of a smaller network")
     result.add_argument(
-        "--run", type=Path, default=ROOT / "out" / name, help="folder for the weights, and a checkpoint that is resumed"
+        "--runs", type=Path, default=ROOT / "out", help="holds a folder for each network, which is resumed"
     )
-    result.add_argument(
-        "--ship", action="store_const", const=ROOT / module, help=f"at the end, put the weights into {module}"
-    )
+    result.add_argument("--ship", action="store_true", help="at the end, put the weights into src/")
     return result
 
 
-def _checkpoint(options: argparse.Namespace) -> tuple[Network, Network, Any, int] | None:
-    """The network, its mean, the optimiser's moments and the steps done."""
-    path = options.run / "checkpoint.pickle"
-    return pickle.loads(path.read_bytes()) if path.exists() else None
+class _Checkpoint(NamedTuple):
+    network: Network
+    mean: Network
+    moments: Any
+    """The optimiser's."""
+    steps: int = 0
+    minutes: float = 0
 
 
-def new_random(options: argparse.Namespace) -> Random:
-    """The source of a run's data. It differs with the steps done, so that a resumed run hears new data."""
-    checkpoint = _checkpoint(options)
-    return np.random.default_rng([options.seed, checkpoint[-1] if checkpoint else 0])
+class Run:
+    """The training of one network, in a folder of this `name`, for the weights of `module`."""
 
-
-def _check_recipe(options: argparse.Namespace) -> None:
-    """A run is resumed only with the options that it was started with."""
-    path = options.run / "options.txt"
-    recipe = ", ".join(
-        f"{name}={value}" for name, value in vars(options).items() if name not in ("corpus", "run", "ship")
-    )
-    if _checkpoint(options) and path.exists() and path.read_text() != recipe:
-        raise SystemExit(f"{options.run} holds a run with {path.read_text()}: delete it, or choose another --run")
-    path.write_text(recipe)
+    def __init__(self, options: argparse.Namespace, name: str, module: Path) -> None:
+        self.options, self.name, self.module, self.folder = options, name, module, options.runs / name
+        self.folder.mkdir(parents=True, exist_ok=True)
+        checkpoint, noted = self.folder / CHECKPOINT, self.folder / "options.txt"
+        self.saved: _Checkpoint | None = pickle.loads(checkpoint.read_bytes()) if checkpoint.exists() else None
+        recipe = ", ".join(f"{name}={value}" for name, value in vars(options).items() if name not in _INCIDENTAL)
+        if self.saved and noted.read_text() != recipe:
+            raise SystemExit(f"{self.folder} holds a run with {noted.read_text()}: delete it, or choose other --runs")
+        noted.write_text(recipe)
+        # A resumed run must hear new data.
+        self.random = np.random.default_rng([options.seed, self.saved.steps if self.saved else 0])
 
 
 def _replace(path: Path, content: bytes) -> None:
@@ -103,40 +111,56 @@ def _replace(path: Path, content: bytes) -> None:
     path.with_suffix(".part").replace(path)
 
 
-def train(task: Task, options: argparse.Namespace) -> None:
+def _steps(run: Run, task: Task) -> Iterator[None]:
     # Muon makes small networks converge in a fraction of the steps that Adam needs.
     optimizer = optax.chain(
         optax.clip_by_global_norm(1.0),
+        optax.zero_nans(),
         optax.contrib.muon(1.0, beta=0.9, weight_decay=0.02, consistent_rms=0.2),
     )
 
     @jax.jit
-    def update(network: Network, moments: Any, batch: Any, rate: float) -> tuple[Network, Any, Array, Any]:
+    def update(network: Network, mean: Network, moments: Any, batch: Any, rate: float, step: int) -> tuple[Any, ...]:
         (loss, feedback), gradient = jax.value_and_grad(task.loss, has_aux=True)(network, batch)
         change, moments = optimizer.update(gradient, moments, network)
-        return jax.tree.map(lambda old, step: old + rate * step, network, change), moments, loss, feedback
+        network = jax.tree.map(lambda old, move: old + rate * move, network, change)
+        share = 1 / jnp.maximum(AVERAGED_SHARE * step, 1)
+        return network, optax.incremental_update(network, mean, share), moments, loss, feedback
 
-    averaged = jax.jit(optax.incremental_update)
-    options.run.mkdir(parents=True, exist_ok=True)
-    _check_recipe(options)
+    options = run.options
     first = layers.started_from(options.start, task.network) if options.start else task.network
-    network, mean, moments, done = _checkpoint(options) or (first, first, optimizer.init(first), 0)
+    saved = run.saved or _Checkpoint(first, first, optimizer.init(first))
+    (network, mean, moments, step, minutes), started = saved, _STARTED - 60 * saved.minutes
     peak_rate = PEAK_RATE * (RESTART_RATE_SHARE if options.start else 1)
+
+    def progress(steps: int, minutes: float) -> float:
+        return float(min(max(steps / options.steps, minutes / options.minutes), 1))
+
     feedback, losses = None, []
-    for step in range(done + 1, options.steps + 1):
-        progress = step / options.steps
-        rate = peak_rate * min(step / WARM_UP_STEPS, 1, (1 - progress) / COOLING_SHARE)
-        network, moments, loss, feedback = update(network, moments, task.batch(progress, feedback), rate)
-        mean = averaged(network, mean, 1 / max(AVERAGED_SHARE * step, 1))
-        losses.append(float(loss))
-        if not np.isfinite(losses[-1]):
-            raise SystemExit(f"the loss is {losses[-1]} at step {step}")
-        if (options.steps - step) % max(options.steps // VALIDATIONS, 1000) == 0:
-            figures = task.validate(rounded := layers.quantized(mean))
+    while progress(step, minutes) < 1:
+        step, minutes = step + 1, (time.monotonic() - started) / 60
+        done = progress(step, minutes)
+        rate = peak_rate * min(step / WARM_UP_STEPS, 1, (1 - done) / COOLING_SHARE)
+        network, mean, moments, loss, feedback = update(network, mean, moments, task.batch(done, feedback), rate, step)
+        losses.append(loss)
+        is_due = step - saved.steps >= 1000 and done - progress(saved.steps, saved.minutes) >= 1 / VALIDATIONS
+        if is_due or done == 1:
+            values = np.array(jax.device_get(losses))
+            if np.mean(np.isfinite(values)) < 0.99:
+                raise SystemExit(f"the loss is no longer finite by step {step}")
+            figures = {"loss": np.nanmean(values), **task.validate(rounded := layers.quantized(mean))}
             report = ", ".join(f"{name} {value:.4f}" for name, value in figures.items())
-            print(f"step {step}, {time.process_time():.0f} s of CPU: loss {np.mean(losses):.4f}, {report}", flush=True)
-            losses.clear()
-            _replace(options.run / WEIGHTS, layers.serialized(mean, task.features, task.probe(rounded)))
-            _replace(options.run / "checkpoint.pickle", pickle.dumps((network, mean, moments, step)))
+            print(f"{run.name}, step {step}, {minutes:.1f} minutes: {report}", flush=True)
+            saved, losses = _Checkpoint(network, mean, moments, step, minutes), []
+            with jax.default_matmul_precision("highest"):
+                _replace(run.folder / WEIGHTS, layers.serialized(mean, task.features, jax.jit(task.probe)(rounded)))
+            _replace(run.folder / CHECKPOINT, pickle.dumps(saved))
+        yield
     if options.ship:
-        _replace(options.ship / WEIGHTS, (options.run / WEIGHTS).read_bytes())
+        _replace(run.module / WEIGHTS, (run.folder / WEIGHTS).read_bytes())
+
+
+def train(tasks: dict[Run, Task]) -> None:
+    """The runs take turns, step by step."""
+    for _ in zip_longest(*(_steps(run, task) for run, task in tasks.items())):
+        pass

@@ -1,6 +1,6 @@
 """Differentiable measures of how speech sounds, on power spectra shaped (time, stream, bin).
 
-They follow the ideas of PESQ (ITU-T P.862) and STOI (Taal et al., 2011), on the denoiser's own frames.
+They follow the ideas of PESQ (ITU-T P.862) and STOI (Taal et al., 2011), on the spectra that `reanalysed` gives.
 """
 
 import jax
@@ -8,11 +8,18 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from tools.signals.basics import RATE
+
 from . import bridge
 
-BINS = bridge.denoiser.BINS
-_HERTZ = np.arange(BINS) * 50.0
-# The band whose mean power, over a whole recording, the inputs must have scaled to 1.
+_HOP = bridge.denoiser.HOP
+_SINE = np.sin((np.arange(2 * _HOP, dtype=np.float32) + 0.5) * (np.pi / 2 / _HOP))
+# PESQ's frames last 32 ms.
+BINS = 256
+_HANN = np.sin((np.arange(2 * BINS, dtype=np.float32) + 0.5) * (np.pi / 2 / BINS)) ** 2
+_BIN_HZ = RATE / 2 / BINS
+_HERTZ = np.arange(BINS) * _BIN_HZ
+# The denoiser's bins whose mean power, over a whole recording, must have been scaled to 1.
 LEVEL_BAND = slice(7, 66)
 # A listening level of about 79 dB SPL, in units of the threshold of hearing.
 _LISTENING_POWER = 2.3e8
@@ -20,21 +27,21 @@ _SYLLABLE_FRAMES = 30
 
 
 def _bark_bands() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The matrix from bins to power density in 40 bands, their widths in Bark, and their centres."""
+    """The matrix from bins to power density in bands, their widths in Bark, and their centres."""
 
     def bark(hertz: np.ndarray) -> np.ndarray:
         return np.asarray(13 * np.arctan(0.00076 * hertz) + 3.5 * np.arctan((hertz / 7500) ** 2))
 
     edges = [1]
     while edges[-1] < BINS:
-        wide_enough = np.searchsorted(bark(_HERTZ), bark(_HERTZ[edges[-1]]) + 0.38)
+        wide_enough = np.searchsorted(bark(_HERTZ), bark(_HERTZ[edges[-1]]) + 0.3)
         edges.append(int(wide_enough))
     low, high = np.array(edges[:-1]), np.array(edges[1:])
-    widths = bark(high * 50.0 - 25) - bark(low * 50.0 - 25)
+    widths = bark((high - 0.5) * _BIN_HZ) - bark((low - 0.5) * _BIN_HZ)
     inside = (np.arange(BINS)[:, None] >= low) & (np.arange(BINS)[:, None] < high)
     high_pass = (_HERTZ**4 / (_HERTZ**4 + 100.0**4))[:, None]
     # Wideband PESQ's input filter also adds 9 dB.
-    return inside * high_pass * 7.9 * 0.45 / widths, widths, (low + high - 1) * 25.0
+    return inside * high_pass * 7.9 * 0.45 / widths, widths, (low + high - 1) * _BIN_HZ / 2
 
 
 _TO_BARK, _WIDTHS, _CENTRES = _bark_bands()
@@ -45,6 +52,22 @@ _THRESHOLD = 10 ** np.interp(
 )
 _THIRD_EDGES = 150 * 2 ** ((np.arange(16) - 0.5) / 3)
 _TO_THIRDS = 1.0 * ((_HERTZ[:, None] >= _THIRD_EDGES[:-1]) & (_HERTZ[:, None] < _THIRD_EDGES[1:]))
+
+
+def samples(spectra: Array) -> Array:
+    """Joins the denoiser's frames, shaped (time, stream, bin), into a row of samples for each stream."""
+    early, late = jnp.split(jnp.fft.irfft(spectra, 2 * _HOP).swapaxes(0, 1) * _SINE, 2, -1)
+    hops = jnp.pad(early, ((0, 0), (0, 1), (0, 0))) + jnp.pad(late, ((0, 0), (1, 0), (0, 0)))
+    return hops.reshape(len(hops), -1)
+
+
+def reanalysed(spectra: Array) -> Array:
+    """The sound that the denoiser's frames make together, in longer frames with the same centres and power."""
+    count, spanned, lead = len(spectra), -(-len(_HANN) // _HOP), BINS - _HOP
+    padded = jnp.pad(samples(spectra), ((0, 0), (lead, (spanned - 2) * _HOP - lead)))
+    hops = padded.reshape(len(padded), -1, _HOP).swapaxes(0, 1)
+    longer = jnp.concatenate([hops[hop : hop + count] for hop in range(spanned)], -1)[..., : len(_HANN)]
+    return jnp.fft.rfft(longer * (_HANN * _HOP / (BINS * np.sum(_HANN**2)) ** 0.5))[..., :BINS]
 
 
 def _syllables(values: Array) -> Array:
@@ -65,13 +88,7 @@ def _loudness(density: Array) -> Array:
 
 def disturbance(clean: Array, estimate: Array) -> Array:
     """For each stream, about what PESQ would take off its raw score of 4.5."""
-
-    def density(power: Array) -> Array:
-        bands: Array = power @ (_TO_BARK * _LISTENING_POWER)
-        # Two frames are about as long as one of PESQ's.
-        return 0.5 * (bands + jnp.concatenate([bands[:1], bands[:-1]]))
-
-    reference, heard = density(clean), density(estimate)
+    reference, heard = (power @ (_TO_BARK * _LISTENING_POWER) for power in (clean, estimate))
     # Listeners forgive a steady colouring and slow changes of gain, within limits.
     is_speech = _audible(reference, 100).sum(-1, keepdims=True) > 1e7
     colour = ((_audible(heard, 100) * is_speech).mean(0) + 1e3) / ((_audible(reference, 100) * is_speech).mean(0) + 1e3)
@@ -101,8 +118,7 @@ def unintelligibility(clean: Array, estimate: Array, is_active: Array) -> Array:
     counts = weights.sum(1, keepdims=True) + 1e-3
 
     def envelopes(power: Array) -> Array:
-        bands = power @ _TO_THIRDS
-        return _syllables(jnp.sqrt(bands + jnp.concatenate([bands[:1], bands[:-1]]) + 1e-9)) * weights
+        return _syllables(jnp.sqrt(2 * power @ _TO_THIRDS + 1e-9)) * weights
 
     def norm(values: Array) -> Array:
         return jnp.sqrt(jnp.sum(values**2, 1, keepdims=True) + 1e-9)

@@ -145,11 +145,13 @@ def _whisper(sources: Sources, length: int) -> Signal:
 
 
 class Kind(NamedTuple):
-    share: float
+    odds: float
     tracks: Maker
     room_share: float
     care: float = 0.4
     """How much worse it is to lose its wanted sound than to leave noise."""
+    is_brief: bool = False
+    """Only its opening teaches anything."""
 
 
 KINDS = {
@@ -160,8 +162,7 @@ KINDS = {
     "nobody": Kind(0.145, lambda sources, length: [], 0),
     "high voice": Kind(0.015, _high_voice, 0.5, 1.5),
     "far caller": Kind(0.028, _far_caller, 0.8, 2.5),
-    # The trainer asks for these by name, since they need only be short.
-    "first words": Kind(0, _first_words, 0.75, 2),
+    "first words": Kind(0.16, _first_words, 0.75, 2, is_brief=True),
     "whisper": Kind(0.008, _perhaps_after_speech(_whisper), 0.3),
     "laughter": Kind(0.072, _perhaps_after_speech(Sources.laughter), 0.35, 2.5),
     "singing": Kind(0.055, _perhaps_after_speech(Sources.singing, 0.3), 0.5, 2.5),
@@ -227,8 +228,9 @@ def _rumble(random: Random, length: int) -> Signal:
 def _between(sources: Sources, talk: Signal) -> Signal:
     """Events that keep to the silences in `talk`, where nothing hides what is left of them."""
     random, length = sources.random, len(talk)
-    track = _at_level(_events(sources, length), random.uniform(-18, 8))
-    if random.random() < 0.33:
+    if random.random() < 0.67:
+        track = _at_level(_events(sources, length), random.uniform(-18, 8))
+    else:
         clatter = noises.clatter(random, length)
         if random.random() < 0.6:
             clatter = basics.convolved(clatter, sources.response()[:LONGEST_RESPONSE])
@@ -248,11 +250,14 @@ def _opened(random: Random, tracks: Signal, noise: Signal, share: float) -> tupl
     return tracks * fade if random.random() < 0.4 else tracks, np.asarray(noise * fade + dither, np.float32)
 
 
-def scene(sources: Sources, length: int, kind: str | None = None) -> Scene:
-    random = sources.random
-    kind = kind or str(random.choice(list(KINDS), p=[kind.share for kind in KINDS.values()]))
-    _, make, room_share, _ = KINDS[kind]
-    has_room = random.random() < room_share
+def random_kind(random: Random) -> str:
+    odds = np.array([kind.odds for kind in KINDS.values()])
+    return str(random.choice(list(KINDS), p=odds / odds.sum()))
+
+
+def scene(sources: Sources, length: int, kind: str) -> Scene:
+    random, make = sources.random, KINDS[kind].tracks
+    has_room = random.random() < KINDS[kind].room_share
     dereverb = float(random.random() < 0.85)
     tracks, lift = np.zeros((2, length), np.float32), np.ones(length, np.float32)
     for dry in make(sources, length):

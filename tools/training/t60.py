@@ -1,6 +1,5 @@
 """Train the decay network of `t60analyzer method=learned`. `t60_calibration` then sets its intervals and ships it."""
 
-import argparse
 from functools import partial
 from pathlib import Path
 
@@ -17,21 +16,18 @@ from . import loop, t60_data, t60_network, t60_rooms
 from .bridge import ROOT
 from .bridge import t60 as rust
 from .layers import Network
-from .sources import Pool, Sources
+from .sources import Sources
+from .supply import Maker, Supply
 from .t60_data import Clip, Clips
 from .t60_network import JUDGED_FRAMES, Conclusion
 
 MODULE = "src/t60/learned"
 # Of the talk, this much is from studios. Validation has hardly any studio talkers, who would otherwise dominate it.
 TRAINING_DRY_SHARE, VALIDATION_DRY_SHARE = 0.45, 0.15
-TRAINING_ROOMS, VALIDATION_ROOMS = 8000, 1000
-# Talkers, other sounds, and frames. Short clips teach faster, and long ones teach how evidence adds up, so the odds
-# shift during the run.
-BATCHES = [(14, 4, 240), (8, 1, 720)]
-FIRST_ODDS, LAST_ODDS = np.array([0.95, 0.05]), np.array([0.5, 0.5])
-# Mixing a clip costs as much as learning from it, so this share is new, and the rest has been heard before.
-RENEWAL = 0.4
-POOL_FRAMES = 1_000_000
+VOICELESS_SHARE = 0.2
+# Parts of clips teach faster, and whole ones teach how evidence adds up, so their share rises during the run.
+CLIP_FRAMES, PARTS = 720, 3
+FIRST_WHOLE_SHARE, LAST_WHOLE_SHARE = 0.05, 0.5
 IMPORTANCE = np.array([{"t60": 3, "t60_mid": 1, "c50": 2, "drr": 2, "sti": 2}.get(name, 0.8) for name in FIGURES])
 # The share of the truth that lies beyond each end of an interval.
 TAIL = 0.05
@@ -40,13 +36,18 @@ ENOUGH_FRAMES = 100
 
 
 def clips(corpus: Path, random: np.random.Generator, validation: bool) -> Clips:
-    bank = t60_rooms.bank(corpus, validation, VALIDATION_ROOMS if validation else TRAINING_ROOMS, ROOT / "out")
-    return Clips(Sources(corpus, random, validation, VALIDATION_DRY_SHARE if validation else TRAINING_DRY_SHARE), bank)
+    sources = Sources(corpus, random, validation, VALIDATION_DRY_SHARE if validation else TRAINING_DRY_SHARE)
+    return Clips(sources, t60_rooms.measurable(corpus, random, validation))
+
+
+def _new_maker(corpus: Path, random: np.random.Generator) -> Maker:
+    mixer = clips(corpus, random, False)
+    return lambda: (mixer.voiceless if random.random() < VOICELESS_SHARE else mixer.talk)(CLIP_FRAMES).rows()[None]
 
 
 def conclusions(network: Network, batch: Clip, threshold: Array | float = 0) -> tuple[Conclusion, Array, Array]:
     """At each judged frame: the conclusion from frames above `threshold`, and their number. Then the logits."""
-    clues, speech = t60_network.listen(network, jnp.asarray(batch.inputs, jnp.float32))
+    clues, speech = t60_network.listen(network, jnp.asarray(batch.inputs))
     counts = ((speech > threshold) & (batch.speech >= 0)).astype(jnp.float32)
     return *t60_network.conclude(network, clues, counts, JUDGED_FRAMES), speech
 
@@ -67,18 +68,12 @@ def _figure_loss(conclusion: Conclusion, truth: Array) -> Array:
 
 
 class Estimator:
-    def __init__(self, options: argparse.Namespace) -> None:
-        self._random = random = loop.new_random(options)
+    def __init__(self, run: loop.Run) -> None:
+        self._random, random, options = run.random, run.random, run.options
+        shape = (CLIP_FRAMES, rust.INPUTS + 1 + rust.FIGURES)
+        self._supply, self._size = Supply(partial(_new_maker, options.corpus), shape, random, options), options.batch
         self.features = rust.VERSION
         self.network = t60_network.untrained(random)
-        mixer = clips(options.corpus, random, False)
-        self._pools = [
-            [
-                Pool(random, partial(make, frames), POOL_FRAMES // frames * count // (talkers + others), RENEWAL)
-                for make, count in [(mixer.talk, talkers), (mixer.voiceless, others)]
-            ]
-            for talkers, others, frames in BATCHES
-        ]
         held_out = clips(options.corpus, np.random.default_rng(0), True)
         self._validation = [
             t60_data.stacked(
@@ -88,17 +83,16 @@ class Estimator:
         ]
         self._judge = jax.jit(lambda network, batch: conclusions(network, batch)[:2])
 
-    def batch(self, progress: float, feedback: None) -> tuple[Clip, np.ndarray]:
-        kind = self._random.choice(len(BATCHES), p=FIRST_ODDS + progress * (LAST_ODDS - FIRST_ODDS))
-        drawn = [
-            pool.draw() for pool, count in zip(self._pools[kind], BATCHES[kind], strict=False) for _ in range(count)
-        ]
+    def batch(self, progress: float, feedback: None) -> tuple[Array, np.ndarray]:
+        is_whole = self._random.random() < np.interp(progress, [0, 1], [FIRST_WHOLE_SHARE, LAST_WHOLE_SHARE])
+        rows = self._supply.take(self._supply.draw(self._size)[0])
+        rows = rows if is_whole else jnp.split(rows, PARTS)[self._random.integers(PARTS)]
         # Letting doubtful frames count now and then gives the verdict on a voice more false alarms to learn from.
-        return t60_data.stacked(drawn), np.where(self._random.random(len(drawn)) < 0.35, -2.5, 0).astype(np.float32)
+        return rows, np.where(self._random.random(self._size) < 0.35, -2.5, 0).astype(np.float32)
 
-    def loss(self, network: Network, batch: tuple[Clip, Array]) -> tuple[Array, None]:
-        clip = batch[0]
-        conclusion, heard, speech = conclusions(network, *batch)
+    def loss(self, network: Network, batch: tuple[Array, Array]) -> tuple[Array, None]:
+        clip = Clip.of_rows(batch[0])
+        conclusion, heard, speech = conclusions(network, clip, batch[1])
         is_known, is_voice = jnp.isfinite(clip.figures), jnp.isfinite(clip.figures[:, -1])
         weights = is_known * IMPORTANCE * ((heard > 30) * jnp.sqrt(heard / len(speech)))[..., None]
         figures = jnp.mean(_figure_loss(conclusion, jnp.nan_to_num(clip.figures)) * weights)
@@ -124,12 +118,17 @@ class Estimator:
             "coverage": float(np.mean(((misses < down[-1, is_voice]) & (-misses < up[-1, is_voice]))[:, 0])),
             "missed": float(np.mean(~is_valid[-1, is_voice])),
             "false": float(np.mean(is_valid.any(0)[~is_voice])),
+            "hearings": self._supply.hearings,
         }
 
     def probe(self, network: Network) -> Array:
         return t60_network.probe(network)
 
 
+def main() -> None:
+    run = loop.Run(loop.parser(__doc__, 20_000, 16).parse_args(), "t60", ROOT / MODULE)
+    loop.train({run: Estimator(run)})
+
+
 if __name__ == "__main__":
-    options = loop.parser(__doc__, "t60", 20_000, MODULE).parse_args()
-    loop.train(Estimator(options), options)
+    main()

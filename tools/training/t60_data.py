@@ -1,7 +1,7 @@
 """Clips for the decay network: speech in a known room, and sounds that must give no estimate."""
 
-from collections.abc import Callable
-from typing import NamedTuple
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -29,6 +29,15 @@ class Clip(NamedTuple):
     figures: Signal
     """On the network's scale, and NaN where the clip cannot show them."""
 
+    def rows(self) -> Signal:
+        """All that it holds, frame by frame."""
+        return np.column_stack([self.inputs, self.speech, np.tile(self.figures, (len(self.speech), 1))])
+
+    @staticmethod
+    def of_rows(rows: Any) -> "Clip":
+        inputs = bridge.t60.INPUTS
+        return Clip(rows[..., :inputs], rows[..., inputs], rows[0, ..., inputs + 1 :])
+
 
 def scaled(figures: dict[str, float]) -> Signal:
     """The figures of a room, on the network's scale."""
@@ -38,15 +47,13 @@ def scaled(figures: dict[str, float]) -> Signal:
 
 
 class Clips:
-    """Mixes clips from `sources` and a `bank` of rooms."""
+    """Mixes clips from `sources`, in `measurable` rooms."""
 
-    def __init__(self, sources: Sources, bank: list[Room]) -> None:
-        self._sources, self._random, self._bank = sources, sources.random, bank
+    def __init__(self, sources: Sources, measurable: Iterator[Room]) -> None:
+        self._sources, self._random = sources, sources.random
+        self._room = Pool(self._random, measurable.__next__, 1000, 0.3).draw
         self._close = Pool(self._random, self._close_room, 300, 0.3)
         self._crowds = Pool(self._random, self._crowd, 400, 0.1)
-
-    def _room(self) -> Room:
-        return self._bank[self._random.integers(len(self._bank))]
 
     def _close_room(self) -> Room:
         return rooms.random_room(self._random, direct_db=self._random.uniform(18, 34))
@@ -73,7 +80,7 @@ class Clips:
         is_speech = np.convolve(is_active, np.ones(HANGOVER_FRAMES))[rows[:, -1].astype(int)] > 0
         lost = {f"t60_{hertz}": np.nan for hertz in acoustics.OCTAVES_HZ if 0.85 * hertz > high_hz}
         return Clip(
-            np.pad(rows[:, :-1].astype(np.float16), ((0, missing), (0, 0))),
+            np.pad(rows[:, :-1], ((0, missing), (0, 0))),
             np.pad(is_speech.astype(np.float32), (0, missing), constant_values=-1),
             scaled(figures | lost if figures else dict.fromkeys(acoustics.FIGURES, np.nan)),
         )

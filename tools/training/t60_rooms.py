@@ -1,6 +1,5 @@
 """The decay network's rooms: statistical, simulated from geometry, and measured."""
 
-import pickle
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
@@ -50,20 +49,12 @@ def _measured(random: Random, sites: list[list[Signal]]) -> Iterator[Room]:
         yield rooms.varied(random, site[random.integers(len(site))])
 
 
-def bank(corpus: Path, validation: bool, count: int, folder: Path) -> list[Room]:
-    """`count` rooms whose T60 can be measured. They are kept in `folder`, since they are slow to make."""
-    path = folder / f"rooms-{'validation' if validation else 'training'}-{count}.pickle"
-    if path.exists():
-        return list(pickle.loads(path.read_bytes()))
-    random = np.random.default_rng([count, validation])
+def measurable(corpus: Path, random: Random, validation: bool) -> Iterator[Room]:
+    """Rooms without end, whose T60 can be measured."""
     makers = [_statistical(random), _simulated(random), _measured(random, _sites(corpus, validation))]
-    found: list[Room] = []
-    while len(found) < count:
+    while True:
         room = next(makers[random.choice(len(makers), p=VALIDATION_SHARES if validation else TRAINING_SHARES)])
         if random.random() < TRANSDUCER_SHARE:
             room = rooms.through_transducers(random, room)
         if np.isfinite(room.figures["t60"]):
-            found.append(room)
-    folder.mkdir(parents=True, exist_ok=True)
-    path.write_bytes(pickle.dumps(found))
-    return found
+            yield room
