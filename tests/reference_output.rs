@@ -48,6 +48,8 @@ fn each_method_gives_its_recorded_output() {
         (Method::Lsf, "lsf", 20.0, 1.0),
         (Method::Hybrid, "hybrid", 20.0, 1.0),
         (Method::Hybrid, "hybrid-steered", 40.0, 0.5),
+        (Method::Deep, "deep", 20.0, 1.0),
+        (Method::Deep, "deep-steered", 40.0, 0.5),
     ];
     for (method, name, attenuation_db, dereverb) in cases {
         let (mut denoiser, mut output) =
@@ -56,7 +58,7 @@ fn each_method_gives_its_recorded_output() {
         let len = denoiser.process(Audio::Interleaved(&input), AudioMut::Interleaved(&mut output), control).unwrap();
         // For each 100 ms, the level and that of the steps between samples, which is mostly the treble's.
         let steps = |block: &[f32]| block.windows(2).map(|pair| pair[1] - pair[0]).collect::<Vec<_>>();
-        let blocks = output[..len].chunks_exact(RATE as usize / 10);
+        let blocks = output[..len].as_chunks::<{ RATE as usize / 10 }>().0.iter();
         let levels: Vec<_> = blocks.map(|block| [level_db(block), level_db(&steps(block))]).collect();
         assert_recorded(name, &levels, 0.1);
     }

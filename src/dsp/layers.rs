@@ -3,7 +3,7 @@
 //! Reading the weights is what a small network spends its time on, so they are as narrow as quality
 //! allows. Integer sums are also the same on every instruction set.
 
-use fearless_simd::{i16x32, i32x16};
+use fearless_simd::{i16x16, i16x32, i32x8, i32x16};
 
 use super::simd::*;
 
@@ -11,6 +11,9 @@ use super::simd::*;
 const ACTIVATION_STEPS: f32 = 1024.0;
 /// The outputs in a tile. A layer has a whole number of tiles.
 const TILE: usize = 2 * LANES;
+/// This many groups of outputs are worked out together, in one straight run through their weights. The sums of
+/// more would not stay in AVX2's registers.
+const STRIPE: usize = 2;
 
 /// Makes the weight in a word's low byte unsigned.
 const LOW_OFFSET: i16 = 128;
@@ -32,16 +35,13 @@ pub struct Dense<const IN: usize, const OUT: usize> {
 }
 
 impl<const IN: usize, const OUT: usize> Dense<IN, OUT> {
-    /// This many groups of outputs are worked out together, so that the weights are read in one straight run.
-    const STRIPE: usize = if OUT.is_multiple_of(3 * TILE) { 3 } else { 2 - OUT / TILE % 2 };
+    const GROUPS: usize = OUT / TILE;
 
     /// Output `o` is `bias[o] + scale[o] * Σ weight(i, o) * input[i]`.
     pub fn new(weight: impl Fn(usize, usize) -> i8, mut scale: Aligned<OUT>, bias: Aligned<OUT>) -> Self {
         // With at most 512 inputs, no output can overflow. Sums of whole words may wrap.
         const { assert!(IN.is_multiple_of(LANES) && IN <= 512 && OUT.is_multiple_of(TILE)) };
-        let tile = |index: usize| {
-            let (row, place) = (index / Self::STRIPE, index % Self::STRIPE);
-            let (group, pair) = (row / (IN / 2) * Self::STRIPE + place, row % (IN / 2));
+        let tile = |group: usize, pair: usize| {
             Tile(std::array::from_fn(|n| {
                 let [low, high] =
                     [0, LANES].map(|half| i16::from(weight(2 * pair + n % 2, group * TILE + half + n / 2)));
@@ -49,31 +49,46 @@ impl<const IN: usize, const OUT: usize> Dense<IN, OUT> {
             }))
         };
         scale.iter_mut().for_each(|scale| *scale /= ACTIVATION_STEPS);
-        Self { tiles: (0..IN / 2 * OUT / TILE).map(tile).collect(), scale, bias }
+        let mut tiles = Vec::with_capacity(IN / 2 * Self::GROUPS);
+        for first in (0..Self::GROUPS).step_by(STRIPE) {
+            for pair in 0..IN / 2 {
+                tiles.extend((first..Self::GROUPS).take(STRIPE).map(|group| tile(group, pair)));
+            }
+        }
+        Self { tiles, scale, bias }
     }
 
     #[simd]
     pub fn forward<S: Simd>(&self, simd: S, input: &[f32; IN]) -> Aligned<OUT> {
-        let mut fixed = [0; IN];
-        for (fixed, x) in fixed.iter_mut().zip(input) {
-            *fixed = <i16 as super::audio::Sample>::from_f32(x * (ACTIVATION_STEPS / 32768.0));
+        let (mut fixed, mut offsets) = ([0; IN], i32x8::splat(simd, 0));
+        for at in vectors(IN) {
+            let rounded: i32x16<S> = load(simd, input, at).mul_add(ACTIVATION_STEPS, ROUNDER).bitcast();
+            let (low, high) = (rounded - ROUNDER.to_bits() as i32).split();
+            let words = low.saturating_narrow(high);
+            words.store_slice(&mut fixed[at..at + LANES]);
+            offsets += words.pairwise_dot_product(i16x16::splat(simd, LOW_OFFSET));
         }
-        let offset = fixed.iter().map(|&x| i32::from(x)).sum::<i32>().wrapping_mul(LOW_OFFSET.into());
+        let offset = offsets.reduce_sum();
         let mut output = Aligned::default();
-        // Registers of 128 bits hold the sums of only one group.
-        let together = if S::f32s::LEN > 4 { Self::STRIPE } else { 1 };
-        for first in (0..OUT / TILE).step_by(together) {
-            match together {
-                3 => self.groups::<S, 3>(simd, &fixed, offset, first, &mut output),
-                2 => self.groups::<S, 2>(simd, &fixed, offset, first, &mut output),
-                _ => self.groups::<S, 1>(simd, &fixed, offset, first, &mut output),
+        for stripe in 0..Self::GROUPS / STRIPE {
+            // Registers of 128 bits hold the sums of only one group.
+            if S::f32s::LEN > 4 {
+                self.groups::<S, STRIPE, STRIPE>(simd, &fixed, offset, stripe * STRIPE, &mut output);
+            } else {
+                for group in stripe * STRIPE..(stripe + 1) * STRIPE {
+                    self.groups::<S, 1, STRIPE>(simd, &fixed, offset, group, &mut output);
+                }
             }
+        }
+        if Self::GROUPS % STRIPE == 1 {
+            self.groups::<S, 1, 1>(simd, &fixed, offset, Self::GROUPS - 1, &mut output);
         }
         output
     }
 
+    /// Works out `N` groups from the `first` on, in a stripe of this `WIDTH`.
     #[inline(always)]
-    fn groups<S: Simd, const N: usize>(
+    fn groups<S: Simd, const N: usize, const WIDTH: usize>(
         &self,
         simd: S,
         input: &[i16; IN],
@@ -81,8 +96,8 @@ impl<const IN: usize, const OUT: usize> Dense<IN, OUT> {
         first: usize,
         output: &mut [f32; OUT],
     ) {
-        let place = first % Self::STRIPE;
-        let rows = self.tiles[(first - place) * IN / 2..][..Self::STRIPE * IN / 2].chunks_exact(Self::STRIPE);
+        let place = first % WIDTH;
+        let rows = self.tiles[(first - place) * IN / 2..][..WIDTH * IN / 2].as_chunks::<WIDTH>().0;
         let mut sums = [[i32x16::splat(simd, 0); 2]; N];
         for (inputs, tiles) in input.as_chunks::<2>().0.iter().zip(rows) {
             let inputs: i16x32<S> = i32x16::splat(simd, bytemuck::cast(*inputs)).bitcast();
@@ -110,6 +125,31 @@ pub fn relu<S: Simd, const N: usize>(simd: S, mut values: Aligned<N>) -> Aligned
         store(load(simd, &*values, at).max(0.0), &mut *values, at);
     }
     values
+}
+
+/// Turns logits into values from 0 to 1.
+#[inline(always)]
+pub fn squash<S: Simd>(simd: S, values: &mut [f32]) {
+    for at in vectors(values.len()) {
+        store(sigmoid(load(simd, values, at)), values, at);
+    }
+}
+
+#[inline(always)]
+pub fn added<const N: usize>(mut values: Aligned<N>, others: &[f32; N]) -> Aligned<N> {
+    values.iter_mut().zip(others).for_each(|(value, other)| *value += other);
+    values
+}
+
+/// The `parts`, one after another.
+#[inline(always)]
+pub fn joined<const PARTS: usize, const N: usize>(parts: [&[f32]; PARTS]) -> Aligned<N> {
+    let (mut all, mut at) = (Aligned::<N>::default(), 0);
+    for part in parts {
+        all[at..][..part.len()].copy_from_slice(part);
+        at += part.len();
+    }
+    all
 }
 
 /// A gated recurrent unit of `N` cells. `GATES` is `3 * N`: reset, update and candidate.

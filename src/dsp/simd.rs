@@ -91,6 +91,8 @@ fn polynomial<S: Simd, const N: usize>(x: V<S>, highest_first: [f32; N]) -> V<S>
 }
 
 const MANTISSA_BITS: u32 = 23;
+/// Adding this to a value within ±2²² leaves the nearest integer in the low bits of the mantissa.
+pub const ROUNDER: f32 = (3 << (MANTISSA_BITS - 1)) as f32;
 
 /// The natural logarithm of positive, normal values, within 3e-5.
 #[inline(always)]
@@ -106,8 +108,6 @@ pub fn ln<S: Simd>(x: V<S>) -> V<S> {
 /// `e` to the power `x`, within 1e-5 of its value. Saturates at ±30, far from subnormals.
 #[inline(always)]
 pub fn exp<S: Simd>(x: V<S>) -> V<S> {
-    // Adding this leaves the nearest integer in the low bits of the mantissa.
-    const ROUNDER: f32 = (3 << (MANTISSA_BITS - 1)) as f32;
     let octaves = x.max(-30.0).min(30.0) * LOG2_E;
     let rounded = octaves + ROUNDER;
     // Minimax fit of 2^f for f between -1/2 and 1/2.

@@ -188,7 +188,7 @@ impl FeatureExtractor {
             sum_octaves(simd, &self.mean_level).mul_add(1.0 / 3.0, -self.mean_total).mul_add(0.25, 1.0),
             splat(simd, 3.0 / self.unbroken_frames as f32),
         ];
-        for (octave, features) in self.features.chunks_exact_mut(OCTAVE_INPUTS).enumerate() {
+        for (octave, features) in self.features.as_chunks_mut::<OCTAVE_INPUTS>().0.iter_mut().enumerate() {
             for kind in 0..4 {
                 features[3 * kind..][..3].copy_from_slice(&of_thirds[kind][3 * octave..][..3]);
                 features[12 + kind] = of_octaves[kind][octave];

@@ -1,7 +1,7 @@
 //! The first layers of a network that listens: one GRU, shared by the octaves, that follows each in turn.
 
 use super::features::{INPUTS, OCTAVE_INPUTS, OCTAVES};
-use crate::dsp::layers::{Dense, Gru, relu};
+use crate::dsp::layers::{Dense, Gru, added, relu};
 use crate::dsp::simd::*;
 use crate::dsp::weights::Weights;
 
@@ -48,12 +48,10 @@ impl<const OWN: usize, const ALL: usize> Listener<OWN, ALL> {
         let octaves = states.as_chunks_mut().0.iter_mut().zip(spread.as_chunks::<EMBEDDING>().0);
         for (octave, (state, spread)) in octaves.enumerate() {
             let mut own = Aligned::<OWN>::default();
-            for (own, set) in own.chunks_exact_mut(OCTAVE_INPUTS).zip(inputs.chunks_exact(INPUTS)) {
+            for (own, set) in own.as_chunks_mut::<OCTAVE_INPUTS>().0.iter_mut().zip(inputs.as_chunks::<INPUTS>().0) {
                 own.copy_from_slice(&set[octave * OCTAVE_INPUTS..][..OCTAVE_INPUTS]);
             }
-            let mut input = self.octave.forward(simd, &own);
-            input.iter_mut().zip(spread).for_each(|(input, spread)| *input += spread);
-            self.decay.step(simd, &relu(simd, input), state);
+            self.decay.step(simd, &relu(simd, added(self.octave.forward(simd, &own), spread)), state);
         }
         Impression { context, detected: relu(simd, self.detector.forward(simd, states)) }
     }

@@ -31,6 +31,7 @@ pub const INPUTS: usize = SCALARS + LANES;
 /// Cues for each bin: SNR, smoothed SNR, power over the LPC envelope, and the pitch comb.
 pub const CUES: usize = 4;
 /// The cues from this one on come from the LSF analysis.
+#[cfg(feature = "train")]
 pub const FIRST_LSF_CUE: usize = 2;
 
 /// The running level forgets in 1.5 s.

@@ -6,7 +6,7 @@
 use once_cell::sync::Lazy;
 
 use super::pulses::VERSION;
-use crate::dsp::layers::{Dense, Gru, relu};
+use crate::dsp::layers::{Dense, Gru, added, joined, relu};
 use crate::dsp::simd::*;
 use crate::dsp::weights::Weights;
 use crate::t60::estimate::Figure;
@@ -101,9 +101,7 @@ impl DecayNetwork {
         let [octaves @ .., whole] = evidence.as_chunks_mut().0 else { unreachable!() };
         let steer = self.layers.steer.forward(simd, &self.whole);
         for (state, evidence) in self.octaves.as_chunks().0.iter().zip(octaves) {
-            let mut clues = self.layers.clues.forward(simd, state);
-            clues.iter_mut().zip(&*steer).for_each(|(clue, steer)| *clue += steer);
-            add_clues(simd, &clues, evidence);
+            add_clues(simd, &added(self.layers.clues.forward(simd, state), &steer), evidence);
         }
         add_clues(simd, &self.layers.whole_clues.forward(simd, &self.whole), whole);
     }
@@ -133,17 +131,6 @@ impl DecayNetwork {
             voice: sigmoid(load(simd, &*outputs, 3 * LANES))[0],
         }
     }
-}
-
-/// The `parts`, one after another.
-#[inline(always)]
-fn joined<const PARTS: usize, const N: usize>(parts: [&[f32]; PARTS]) -> Aligned<N> {
-    let (mut all, mut at) = (Aligned::<N>::default(), 0);
-    for part in parts {
-        all[at..][..part.len()].copy_from_slice(part);
-        at += part.len();
-    }
-    all
 }
 
 #[inline(always)]
