@@ -19,6 +19,15 @@ def muffled(random: Random, samples: Signal) -> Signal:
     return filtered(samples, lambda hertz: (1 + (hertz / corner_hz) ** 2) ** (-order / 2))
 
 
+def relayed(random: Random, samples: Signal) -> Signal:
+    """Through a radio, an intercom or a megaphone, which may be overdriven."""
+    samples = band_limited(samples, log_uniform(random, 250, 1000), log_uniform(random, 2300, 5000), 1000)
+    if random.random() < 0.5:
+        return samples
+    driven = np.tanh(samples * (log_uniform(random, 2, 25) / (np.abs(samples).max() + 1e-20)))
+    return np.asarray(driven, np.float32)
+
+
 def degraded(random: Random, tracks: Signal, narrow_share: float) -> tuple[Signal, float]:
     """Puts the rows of `tracks` through one random channel, as if the first row were its input.
 

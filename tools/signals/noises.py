@@ -77,6 +77,13 @@ def machine(random: Random, length: int) -> Signal:
     return track + steady(random, length) * throb * amplitude(random.uniform(-20, 12))
 
 
+def throbbing(random: Random, samples: Signal) -> Signal:
+    """As a train or a helicopter does."""
+    hertz = log_uniform(random, 3, 25) * np.exp(wander(random, len(samples), 0.5) * log_uniform(random, 1e-3, 0.1))
+    beat = 0.5 + 0.5 * np.sin(2 * np.pi * (np.cumsum(hertz) / RATE + random.random()))
+    return np.asarray(samples * (beat ** random.uniform(0.7, 3) + log_uniform(random, 0.03, 0.5)), np.float32)
+
+
 def _strike(random: Random, ring_s: float) -> Signal:
     """One impact: a burst of noise and some ringing modes."""
     length = 1 << int(np.ceil(np.log2(RATE * max(ring_s, 0.03))))

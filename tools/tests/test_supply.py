@@ -18,11 +18,14 @@ def counting(random):
 def test_runs_stay_whole_as_the_ring_turns_and_none_is_heard_too_often():
     options = Namespace(workers=2, memory=4 * 4.5 * PARCEL_ITEMS / 1e9, hearings=3)
     supply, names = Supply(counting, (1, 2), np.random.default_rng(1), options), set()
+    oldest = supply.draw(1)[0]
+    assert not supply.has_lost(oldest)
     for _ in range(200):
         starts, lengths = supply.draw(8)
-        first, last = (np.asarray(supply.take(places))[0] for places in (starts, starts + lengths - 1))
+        first, last = np.split(np.asarray(supply.take(np.r_[starts, starts + lengths - 1]))[0], 2)
         np.testing.assert_array_equal(first[:, 1], 0)
         np.testing.assert_array_equal(last, np.stack([first[:, 0], lengths - 1], -1))
         names |= set(first[:, 0])
     assert 1.8 < supply.hearings < 3.1
     assert len(names) > 250
+    assert supply.has_lost(oldest)

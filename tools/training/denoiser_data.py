@@ -138,7 +138,7 @@ class Streams:
         """Takes the states that the last batch left."""
         random = self._random
         chosen = random.choice(len(self._left), self._size, replace=False)
-        is_new = self._left[chosen] == 0
+        is_new = (self._left[chosen] == 0) | self._supply.has_lost(self._places[chosen])
         new = chosen[is_new]
         self._places[new], self._left[new] = self._supply.draw(len(new))
         self._attenuations_db[new] = random.choice(list(ATTENUATIONS_DB), len(new), p=list(ATTENUATIONS_DB.values()))

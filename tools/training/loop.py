@@ -26,9 +26,6 @@ Loss = Callable[[Network, Any], tuple[Array, Any]]
 for _option, _value in [(-1, -1), (-4, 0), (-8, 1)]:
     ctypes.CDLL(None).mallopt(_option, _value)
 
-PEAK_RATE = 3.2e-3
-# A run that goes on from trained weights takes smaller steps, to keep what they hold.
-RESTART_RATE_SHARE = 0.6
 WARM_UP_STEPS = 100
 # The rate holds, then falls in a line to zero over this share of the steps.
 COOLING_SHARE = 0.8
@@ -68,6 +65,7 @@ def parser(description: str | None, steps: int, batch: int) -> argparse.Argument
     result.add_argument("--steps", type=int, default=steps)
     result.add_argument("--minutes", type=float, default=np.inf, help="to end by then, with fewer steps if need be")
     result.add_argument("--batch", type=int, default=batch, help="streams in each step")
+    result.add_argument("--rate", type=float, default=3.2e-3, help="of learning; less keeps more of --start")
     result.add_argument("--workers", type=int, default=1, help="processes that make the data")
     result.add_argument("--memory", type=float, default=2, help="gigabytes of the newest data to draw from")
     result.add_argument("--hearings", type=float, default=3, help="the most that data is reused before more is awaited")
@@ -131,7 +129,6 @@ def _steps(run: Run, task: Task) -> Iterator[None]:
     first = layers.started_from(options.start, task.network) if options.start else task.network
     saved = run.saved or _Checkpoint(first, first, optimizer.init(first))
     (network, mean, moments, step, minutes), started = saved, _STARTED - 60 * saved.minutes
-    peak_rate = PEAK_RATE * (RESTART_RATE_SHARE if options.start else 1)
 
     def progress(steps: int, minutes: float) -> float:
         return float(min(max(steps / options.steps, minutes / options.minutes), 1))
@@ -140,7 +137,7 @@ def _steps(run: Run, task: Task) -> Iterator[None]:
     while progress(step, minutes) < 1:
         step, minutes = step + 1, (time.monotonic() - started) / 60
         done = progress(step, minutes)
-        rate = peak_rate * min(step / WARM_UP_STEPS, 1, (1 - done) / COOLING_SHARE)
+        rate = options.rate * min(step / WARM_UP_STEPS, 1, (1 - done) / COOLING_SHARE)
         network, mean, moments, loss, feedback = update(network, mean, moments, task.batch(done, feedback), rate, step)
         losses.append(loss)
         is_due = step - saved.steps >= 1000 and done - progress(saved.steps, saved.minutes) >= 1 / VALIDATIONS

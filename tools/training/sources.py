@@ -196,6 +196,10 @@ class Sources:
             )
         return self._varied(self._talker(), length, basics.log_uniform(self.random, 1.15, 2.3), 4, 0)
 
+    def low_voice(self, length: int) -> Signal:
+        """A talker slowed down, as far as the pitch of a deep bass."""
+        return self._varied(self._talker(), length, self.random.uniform(0.6, 0.8), 4, self.random.normal(1, 1.3))
+
     def laughter(self, length: int) -> Signal:
         """Recorded, with coughs and cries, or else generated, or made from a real voice."""
         random, choice = self.random, self.random.random()

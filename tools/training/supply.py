@@ -24,7 +24,7 @@ PARCEL_ITEMS = 64
 PARCELS_AHEAD = 6
 # New data is taken once each item has been heard this often, and waited for once that is as often as `--hearings`.
 FEWEST_HEARINGS = 2
-# The rest is soon written over, which a run that is still being heard would not survive.
+# The rest is soon written over, which would cut long runs short.
 DRAWN_SHARE = 0.75
 
 _maker: Maker
@@ -86,6 +86,7 @@ class Supply:
         self._ring = jnp.zeros((len(self._lengths), *shape), jnp.float16)
         self._starts, self._most_hearings = np.arange(0), options.hearings
         self._made, self._heard, self._hearers = 0, 0.0, hearers
+        self._renew()
 
     def _renew(self) -> None:
         while self._heard >= FEWEST_HEARINGS * self._made:
@@ -99,19 +100,24 @@ class Supply:
             self._coming.add(self._workers.submit(_fill, parcel))
             self._lengths[at : at + PARCEL_ITEMS] = lengths
             self._made += PARCEL_ITEMS
-            newest = np.arange(self._made - int(DRAWN_SHARE * len(self._lengths)), self._made) % len(self._lengths)
-            self._starts = newest[self._lengths[newest] > 0]
+            newest = np.arange(self._made - int(DRAWN_SHARE * len(self._lengths)), self._made)
+            self._starts = newest[self._lengths.take(newest, mode="wrap") > 0]
 
     def draw(self, count: int) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-        """The first places of so many random runs, and their lengths."""
-        self._renew()
+        """The first places of so many random runs, and their lengths. Places count on as the ring turns."""
         starts = self._random.choice(self._starts, count)
-        return starts, self._lengths[starts]
+        return starts, self._lengths.take(starts, mode="wrap")
+
+    def has_lost(self, places: NDArray[np.intp]) -> NDArray[np.bool]:
+        """Whether each has been written over."""
+        return np.asarray(places < self._made - len(self._lengths))
 
     def take(self, places: NDArray[np.intp]) -> Array:
         """The items, shaped (frame, item, value)."""
+        items = _take(self._ring, places % len(self._lengths))
         self._heard += len(places) / self._hearers
-        return jnp.asarray(_take(self._ring, places))
+        self._renew()
+        return jnp.asarray(items)
 
     @property
     def hearings(self) -> float:
