@@ -14,9 +14,8 @@ use gstspeechacoustics::train::simd;
 use testkit::{buffers, media, signals};
 
 const WEBRTC: &str = "webrtcdsp echo-cancel=false gain-control=false high-pass-filter=false";
-const ELEMENTS: [&str; 8] = [
+const ELEMENTS: [&str; 7] = [
     "lsfdenoise",
-    "lsfdenoise method=deep",
     "lsfdenoise method=lsf",
     "t60analyzer",
     "t60analyzer method=baseline subbands=false",
@@ -123,25 +122,18 @@ fn beside_webrtc(options: &Options) {
     }
 }
 
-/// The networks with each instruction set. The FFT and `webrtcdsp` choose their own.
+/// The default methods with each instruction set. The FFT and `webrtcdsp` choose their own.
 fn instruction_sets(options: &Options) {
-    println!(
-        "\n| Times as fast as webrtcdsp | `lsfdenoise`, 48 kHz | 16 kHz | `method=deep`, 48 kHz | 16 kHz | `t60analyzer`, 48 kHz | 16 kHz |"
-    );
-    println!("|---|---|---|---|---|---|---|");
+    println!("\n| Times as fast as webrtcdsp | `lsfdenoise`, 48 kHz | 16 kHz | `t60analyzer`, 48 kHz | 16 kHz |");
+    println!("|---|---|---|---|---|");
     let mut levels = simd::levels();
     levels.dedup_by_key(|level| format!("{level:?}"));
     for level in levels {
         simd::hold_to(level);
         let [high, low] = [48_000, 16_000].map(|rate| {
-            costs(
-                &[WEBRTC, ELEMENTS[0], ELEMENTS[1], ELEMENTS[3]],
-                &mono(rate),
-                &options.signal(rate, 60.0),
-                rate as usize / 100,
-            )
+            costs(&[WEBRTC, ELEMENTS[0], ELEMENTS[2]], &mono(rate), &options.signal(rate, 60.0), rate as usize / 100)
         });
-        let ratios = [1, 2, 3].map(|n| format!("{:.1} | {:.1}", high[0] / high[n], low[0] / low[n]));
+        let ratios = [1, 2].map(|n| format!("{:.1} | {:.1}", high[0] / high[n], low[0] / low[n]));
         println!("| {} | {} |", format!("{level:?}").split('(').next().unwrap(), ratios.join(" | "));
     }
 }
@@ -174,9 +166,9 @@ fn live(options: &Options) {
 }
 
 fn wide(options: &Options) {
-    let elements = [ELEMENTS[0], ELEMENTS[1], ELEMENTS[2], ELEMENTS[3], ELEMENTS[4], ELEMENTS[6], ELEMENTS[7]];
-    println!("| µs for 10 ms | hybrid | deep | lsf | learned | baseline, no subbands | dct | octave |");
-    println!("|---|---|---|---|---|---|---|---|");
+    let elements = [ELEMENTS[0], ELEMENTS[1], ELEMENTS[2], ELEMENTS[3], ELEMENTS[5], ELEMENTS[6]];
+    println!("| µs for 10 ms | hybrid | lsf | learned | baseline, no subbands | dct | octave |");
+    println!("|---|---|---|---|---|---|---|");
     let row = |name: String, elements: &[&str], info: &AudioInfo, mono: &[f32], buffer_len: usize| {
         let signal = signals::interleave(&vec![mono; info.channels() as usize]);
         let costs = costs(elements, info, &signal, buffer_len);
@@ -212,10 +204,10 @@ fn wide(options: &Options) {
         ("voice-detection=true dereverb=0.5", 1),
     ] {
         let info = buffers::info(AUDIO_FORMAT_S16, AudioLayout::Interleaved, 48_000, channels);
-        let elements = [0, 1, 2].map(|n| format!("{} {settings}", ELEMENTS[n]));
+        let elements = [format!("{} {settings}", ELEMENTS[0]), format!("{} {settings}", ELEMENTS[1])];
         row(
             format!("`{settings}`{}", if channels == 2 { ", stereo" } else { "" }),
-            &elements.each_ref().map(String::as_str),
+            &[&elements[0], &elements[1]],
             &info,
             &signal,
             480,

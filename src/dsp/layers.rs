@@ -127,14 +127,6 @@ pub fn relu<S: Simd, const N: usize>(simd: S, mut values: Aligned<N>) -> Aligned
     values
 }
 
-/// Turns logits into values from 0 to 1.
-#[inline(always)]
-pub fn squash<S: Simd>(simd: S, values: &mut [f32]) {
-    for at in vectors(values.len()) {
-        store(sigmoid(load(simd, values, at)), values, at);
-    }
-}
-
 #[inline(always)]
 pub fn added<const N: usize>(mut values: Aligned<N>, others: &[f32; N]) -> Aligned<N> {
     values.iter_mut().zip(others).for_each(|(value, other)| *value += other);

@@ -37,7 +37,7 @@ def trained(folder, *more, stop=None):
     )
     task = Halver(run, stop)
     with contextlib.suppress(InterruptedError):
-        loop.train({run: task})
+        loop.train(run, task)
     return task
 
 

@@ -4,8 +4,7 @@ import argparse
 import ctypes
 import pickle
 import time
-from collections.abc import Callable, Iterator
-from itertools import zip_longest
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
@@ -109,7 +108,7 @@ def _replace(path: Path, content: bytes) -> None:
     path.with_suffix(".part").replace(path)
 
 
-def _steps(run: Run, task: Task) -> Iterator[None]:
+def train(run: Run, task: Task) -> None:
     # Muon makes small networks converge in a fraction of the steps that Adam needs.
     optimizer = optax.chain(
         optax.clip_by_global_norm(1.0),
@@ -152,12 +151,5 @@ def _steps(run: Run, task: Task) -> Iterator[None]:
             with jax.default_matmul_precision("highest"):
                 _replace(run.folder / WEIGHTS, layers.serialized(mean, task.features, jax.jit(task.probe)(rounded)))
             _replace(run.folder / CHECKPOINT, pickle.dumps(saved))
-        yield
     if options.ship:
         _replace(run.module / WEIGHTS, (run.folder / WEIGHTS).read_bytes())
-
-
-def train(tasks: dict[Run, Task]) -> None:
-    """The runs take turns, step by step."""
-    for _ in zip_longest(*(_steps(run, task) for run, task in tasks.items())):
-        pass

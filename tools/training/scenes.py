@@ -167,10 +167,10 @@ KINDS = {
     "turns": Kind(0.055, _turns, 0.35),
     "interrupted": Kind(0.11, _turns, 0.25),
     "overlap": Kind(0.018, _overlap, 0.3, 1),
-    "nobody": Kind(0.145, lambda sources, length: [], 0),
+    "nobody": Kind(0.18, lambda sources, length: [], 0),
     "high voice": Kind(0.015, _high_voice, 0.5, 1.5),
-    "low voice": Kind(0.015, _low_voice, 0.3, 1.5),
-    "relayed": Kind(0.025, _relayed, 0.3, 1.5),
+    "low voice": Kind(0.04, _low_voice, 0.3, 1.5),
+    "relayed": Kind(0.07, _relayed, 0.3, 1.5),
     "far caller": Kind(0.028, _far_caller, 0.8, 2.5),
     "first words": Kind(0.16, _first_words, 0.75, 2, is_brief=True),
     "whisper": Kind(0.008, _perhaps_after_speech(_whisper), 0.3),
@@ -212,7 +212,7 @@ def _noise(sources: Sources, length: int, kind: str, has_room: bool) -> Signal:
     random = sources.random
     level_db = -random.uniform(0, 15) if kind == "nobody" else -_snr_db(random, kind) - 4 * has_room
     track = normalized(sources.noise(length))
-    if random.random() < (0.13 if kind == "nobody" else 0.02):
+    if random.random() < (0.18 if kind == "nobody" else 0.02):
         track = normalized(noises.throbbing(random, track if random.random() < 0.35 else noises.rumble(random, length)))
     shares = {"nobody": (0.16, 0.32), "talk": (0.03, 0.08), "turns": (0.06, 0.5)}
     (hum_share, event_share), choice = shares.get(kind, (0.03, 0)), random.random()

@@ -70,9 +70,7 @@ class Supply:
         shape: tuple[int, int],
         random: Random,
         options: argparse.Namespace,
-        hearers: int = 1,
     ) -> None:
-        """It is shared by so many `hearers`."""
         context, parcel_bytes = multiprocessing.get_context("spawn"), 2 * PARCEL_ITEMS * shape[0] * shape[1]
         memory, seeds = context.RawArray("b", PARCELS_AHEAD * options.workers * parcel_bytes), context.Queue()
         for seed in random.spawn(options.workers):
@@ -85,7 +83,7 @@ class Supply:
         self._lengths = np.zeros(int(options.memory * 1e9 / parcel_bytes) * PARCEL_ITEMS, np.intp)
         self._ring = jnp.zeros((len(self._lengths), *shape), jnp.float16)
         self._starts, self._most_hearings = np.arange(0), options.hearings
-        self._made, self._heard, self._hearers = 0, 0.0, hearers
+        self._made, self._heard = 0, 0
         self._renew()
 
     def _renew(self) -> None:
@@ -115,11 +113,11 @@ class Supply:
     def take(self, places: NDArray[np.intp]) -> Array:
         """The items, shaped (frame, item, value)."""
         items = _take(self._ring, places % len(self._lengths))
-        self._heard += len(places) / self._hearers
+        self._heard += len(places)
         self._renew()
         return jnp.asarray(items)
 
     @property
     def hearings(self) -> float:
-        """How often an item has been heard by each, on average."""
+        """How often an item has been heard, on average."""
         return self._heard / self._made

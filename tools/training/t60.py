@@ -127,7 +127,7 @@ class Estimator:
 
 def main() -> None:
     run = loop.Run(loop.parser(__doc__, 20_000, 16).parse_args(), "t60", ROOT / MODULE)
-    loop.train({run: Estimator(run)})
+    loop.train(run, Estimator(run))
 
 
 if __name__ == "__main__":
