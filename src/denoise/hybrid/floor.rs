@@ -5,7 +5,7 @@ use crate::denoise::HOP_S;
 /// A sigmoid never reaches 0. Gains under this are taken for 0 at the deepest `max-attenuation`, and none at 20 dB.
 const RESIDUE: f32 = 0.02;
 /// With no voice to harm, the limit is this much higher.
-const PAUSE_RESIDUE: f32 = 0.05;
+const PAUSE_RESIDUE: f32 = 0.07;
 /// It rises over this time, or half of it at the deepest, which spares the gaps between words.
 const PAUSE_S: f32 = 2.0;
 

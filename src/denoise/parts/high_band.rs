@@ -17,7 +17,7 @@ const OPEN_GAIN: f32 = 0.25;
 /// With a voice this is enough, since a hiss may hide the voice there and hold those gains down.
 const VOICED_OPEN_GAIN: f32 = 0.025;
 /// With a voice, only whines are removed from this mean gain on.
-const VOICED_WHOLE_GAIN: f32 = 0.18;
+const VOICED_WHOLE_GAIN: f32 = 0.13;
 /// The neighbours of a whine are the bins this far to each side, clear of the window's main lobe.
 const NEIGHBOUR_BINS: usize = 6;
 /// The notch starts 6 dB above the stronger of them.
