@@ -6,7 +6,7 @@ target=aarch64-unknown-linux-gnu
 root=$(realpath -m "${CARGO_TARGET_DIR:-target}/arm-root")
 
 if [ ! -d "$(rustc --print target-libdir --target $target)" ]; then
-    echo "Rust lacks $target. Run 'rustup target add $target', or use conda-forge's rust and rust-std-$target." >&2
+    echo "Rust lacks $target. Run 'rustup target add $target', or use conda-forge's rust and rust-std-$target, 1.100 or later." >&2
     exit 1
 fi
 # Arm's GStreamer is unpacked into a folder, which leaves the system's packages alone.
