@@ -126,9 +126,7 @@ fn beside_webrtc(options: &Options) {
 fn instruction_sets(options: &Options) {
     println!("\n| Times as fast as webrtcdsp | `lsfdenoise`, 48 kHz | 16 kHz | `t60analyzer`, 48 kHz | 16 kHz |");
     println!("|---|---|---|---|---|");
-    let mut levels = simd::levels();
-    levels.dedup_by_key(|level| format!("{level:?}"));
-    for level in levels {
+    for level in simd::levels() {
         simd::hold_to(level);
         let [high, low] = [48_000, 16_000].map(|rate| {
             costs(&[WEBRTC, ELEMENTS[0], ELEMENTS[2]], &mono(rate), &options.signal(rate, 60.0), rate as usize / 100)

@@ -147,6 +147,7 @@ pub fn levels() -> Vec<Level> {
     #[cfg(target_arch = "x86_64")]
     levels.extend(best.as_avx2().map(Level::Avx2));
     levels.push(best);
+    levels.dedup_by_key(|level| std::mem::discriminant(level));
     levels
 }
 
