@@ -40,7 +40,7 @@ def degraded(random: Random, tracks: Signal, narrow_share: float) -> tuple[Signa
         tracks = band_limited(tracks, low_hz, high_hz, random.uniform(50, 400))
     tracks = tracks / (np.abs(tracks[0]).max() + 1e-20)
     if random.random() < 0.04:
-        tracks *= np.minimum(1, log_uniform(random, 0.15, 0.7) / (np.abs(tracks[0]) + 1e-20))
+        tracks *= np.minimum(1, log_uniform(random, 0.05, 0.7) / (np.abs(tracks[0]) + 1e-20))
     if random.random() < 0.4:
         steps = 32768 * amplitude(random.uniform(-45, 0))
         tracks[0] = np.round(tracks[0] * steps) / steps

@@ -1,8 +1,9 @@
-"""Noises that recordings are thin on: fans, hum, traffic, keyboards and clatter."""
+"""Noises that recordings are thin on: fans, hum, traffic, rain, motors, keyboards and clatter."""
 
 from collections.abc import Callable
 
 import numpy as np
+from scipy import signal
 
 from .basics import (
     RATE,
@@ -135,6 +136,28 @@ def clatter(random: Random, length: int) -> Signal:
     """Dishes, doors and footsteps."""
     ring_s, make = log_uniform(random, 0.08, 0.6), _rattle if random.random() < 0.6 else _strike
     return _impacts(random, length, make, ring_s, log_uniform(random, 0.15, 1.2), 7)
+
+
+def rain(random: Random, length: int) -> Signal:
+    """From single drops to a patter, over a hiss."""
+    track, share = np.zeros(length, np.float32), log_uniform(random, 2, 150) / RATE
+    for _ in range(4):
+        places = random.integers(length, size=1 + int(share * length))
+        drops = np.bincount(places, random.lognormal(0, random.uniform(0.4, 1.2), len(places)), length)
+        track += convolved(drops.astype(np.float32), _strike(random, log_uniform(random, 0.01, 0.05)))
+    return normalized(track) + steady(random, length) * amplitude(random.uniform(-25, 3))
+
+
+def motor(random: Random, length: int) -> Signal:
+    """A drill or a vibrating phone, in bursts that it may take a while to get up to speed in."""
+    gate = switched(random, np.ones(length, np.float32))
+    follow = 1 / (log_uniform(random, 0.005, 0.15) * RATE)
+    speed = signal.lfilter([follow], [1, follow - 1], gate).astype(np.float32)
+    hertz = log_uniform(random, 70, 450) * (1 + random.uniform(0, 0.6) * (speed - 1))
+    numbers = np.arange(1, random.choice([6, 20, 60]))
+    partials = random.lognormal(0, random.uniform(0.3, 1.3), len(numbers)) / numbers ** random.uniform(0, 1.5)
+    track = normalized(oscillator(random, hertz, partials, scatter=random.choice([0, 1])))
+    return np.asarray((track + steady(random, length) * amplitude(random.uniform(-30, 3))) * speed, np.float32)
 
 
 def switched(random: Random, samples: Signal) -> Signal:

@@ -32,6 +32,8 @@ ONSET_FRAMES = 6
 OPENING_FRAMES, OPENING_CARE = 45, 1.5
 # Values of `max-attenuation`, and their shares.
 ATTENUATIONS_DB = {20: 0.62, 30: 0.06, 40: 0.24, 60: 0.08}
+_STEERINGS = np.array([_RUST.steering(decibels, 1)[0] for decibels in ATTENUATIONS_DB], np.float32)
+_FLOORS = np.array([basics.amplitude(-decibels) for decibels in ATTENUATIONS_DB], np.float32)
 # Spectra are kept at this many times listening level, which suits the range of 16-bit floats.
 KEPT_SCALE = 64
 
@@ -129,8 +131,8 @@ class Streams:
 
     def __init__(self, supply: Supply, random: Random, size: int) -> None:
         self._supply, self._random, self._size, running = supply, random, size, RUNNING_BATCHES * size
-        self._places, self._left, self._attenuations_db = np.zeros((3, running), np.intp)
         self._empty = np.zeros((running, STATES), np.float32)
+        self._places, self._left, self._limits = np.zeros((3, running), np.intp)
 
     def batch(self, states: Array | None) -> Batch:
         """Takes the states that the last batch left."""
@@ -139,14 +141,14 @@ class Streams:
         is_new = (self._left[chosen] == 0) | self._supply.has_lost(self._places[chosen])
         new = chosen[is_new]
         self._places[new], self._left[new] = self._supply.draw(len(new))
-        self._attenuations_db[new] = random.choice(list(ATTENUATIONS_DB), len(new), p=list(ATTENUATIONS_DB.values()))
-        rows, attenuations_db = self._supply.take(self._places[chosen]), self._attenuations_db[chosen]
+        self._limits[new] = random.choice(len(ATTENUATIONS_DB), len(new), p=list(ATTENUATIONS_DB.values()))
+        rows, limits = self._supply.take(self._places[chosen]), self._limits[chosen]
         self._places[chosen] += 1
         self._left[chosen] -= 1
         return Batch(
             rows,
-            np.array([_RUST.steering(decibels, 1)[0] for decibels in attenuations_db], np.float32),
-            np.array([basics.amplitude(-decibels) for decibels in attenuations_db], np.float32),
+            _STEERINGS[limits],
+            _FLOORS[limits],
             self._empty if states is None else states,
             chosen,
             # Some states run on into the next scene, as they will in a stream of hours.

@@ -163,14 +163,14 @@ class Kind(NamedTuple):
 
 
 KINDS = {
-    "talk": Kind(0.435, _talk, 0.46),
+    "talk": Kind(0.52, _talk, 0.46),
     "turns": Kind(0.055, _turns, 0.35),
     "interrupted": Kind(0.11, _turns, 0.25),
     "overlap": Kind(0.018, _overlap, 0.3, 1),
     "nobody": Kind(0.18, lambda sources, length: [], 0),
     "high voice": Kind(0.015, _high_voice, 0.5, 1.5),
     "low voice": Kind(0.04, _low_voice, 0.3, 1.5),
-    "relayed": Kind(0.07, _relayed, 0.3, 1.5),
+    "relayed": Kind(0.055, _relayed, 0.3, 1.5),
     "far caller": Kind(0.028, _far_caller, 0.8, 2.5),
     "first words": Kind(0.16, _first_words, 0.75, 2, is_brief=True),
     "whisper": Kind(0.008, _perhaps_after_speech(_whisper), 0.3),
@@ -189,11 +189,13 @@ def _snr_db(random: Random, kind: str) -> float:
 
 
 def _events(sources: Sources, length: int) -> Signal:
-    """Breaths, animals, sirens and crockery, which stand out of a quiet background."""
+    """Breaths, animals, motors, sirens and crockery, which stand out of a quiet background."""
     random = sources.random
     choice = random.random()
-    if choice < 0.84:
-        track = sources.now_and_then("event" if choice < 0.55 else "noise", length, log_uniform(random, 0.1, 2))
+    if choice < 0.78:
+        track = sources.now_and_then("event" if choice < 0.52 else "noise", length, log_uniform(random, 0.1, 2))
+    elif choice < 0.84:
+        track = noises.motor(random, length)
     elif choice < 0.88:
         track = noises.siren(random, length) * np.exp(0.5 * basics.wander(random, length, 0.7))
     else:

@@ -244,9 +244,10 @@ class Sources:
         random = self.random
         # Each maker, with its share and how often it is put in a room of its own.
         makers: list[tuple[Callable[[int], Signal], float, float]] = [
-            (self._recorded_noise, 0.47, 0.2),
+            (self._recorded_noise, 0.45, 0.2),
             (self.babble, 0.17, 0.75),
-            (self._speech_shaped, 0.06, 0),
+            (self._speech_shaped, 0.05, 0),
+            (lambda length: noises.rain(random, length), 0.03, 0.3),
             (lambda length: noises.steady(random, length), 0.05, 0),
             (lambda length: noises.traffic(random, length), 0.06, 0),
             (lambda length: noises.rumble(random, length), 0.04, 0),
