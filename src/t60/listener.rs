@@ -12,14 +12,6 @@ pub const CELLS: usize = 64;
 /// The cells of each octave in turn.
 pub type OctaveStates = Aligned<{ OCTAVES * CELLS }>;
 
-/// What a [`Listener`] makes of all the octaves together.
-pub struct Impression {
-    /// From this frame alone.
-    pub context: Aligned<CONTEXT>,
-    /// From the octaves' states.
-    pub detected: Aligned<CONTEXT>,
-}
-
 /// It takes `ALL` inputs, `OWN` of them for each octave. They come in sets, each laid out as the features are.
 pub struct Listener<const OWN: usize, const ALL: usize> {
     context: Dense<ALL, CONTEXT>,
@@ -41,8 +33,9 @@ impl<const OWN: usize, const ALL: usize> Listener<OWN, ALL> {
         }
     }
 
+    /// Takes the next frame, and returns what it makes of that frame alone.
     #[inline(always)]
-    pub fn step<S: Simd>(&self, simd: S, inputs: &[f32; ALL], states: &mut OctaveStates) -> Impression {
+    pub fn step<S: Simd>(&self, simd: S, inputs: &[f32; ALL], states: &mut OctaveStates) -> Aligned<CONTEXT> {
         let context = relu(simd, self.context.forward(simd, inputs));
         let spread = self.spread.forward(simd, &context);
         let octaves = states.as_chunks_mut().0.iter_mut().zip(spread.as_chunks::<EMBEDDING>().0);
@@ -53,6 +46,12 @@ impl<const OWN: usize, const ALL: usize> Listener<OWN, ALL> {
             }
             self.decay.step(simd, &relu(simd, added(self.octave.forward(simd, &own), spread)), state);
         }
-        Impression { context, detected: relu(simd, self.detector.forward(simd, states)) }
+        context
+    }
+
+    /// What it makes of all the octaves' `states` together.
+    #[inline(always)]
+    pub fn detect<S: Simd>(&self, simd: S, states: &OctaveStates) -> Aligned<CONTEXT> {
+        relu(simd, self.detector.forward(simd, states))
     }
 }

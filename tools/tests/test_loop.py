@@ -67,6 +67,6 @@ def test_a_run_learns_resumes_on_new_data_and_ships_only_when_told(tmp_path):
 
 def test_the_saved_weights_give_the_saved_probe_in_mid_run(tmp_path):
     task = trained(tmp_path, stop=1000)
-    saved = layers.started_from(tmp_path / "halver" / loop.WEIGHTS, task.network)
+    saved = layers.loaded(tmp_path / "halver" / loop.WEIGHTS)
     with safetensors.safe_open(tmp_path / "halver" / loop.WEIGHTS, "numpy") as weights:
         np.testing.assert_allclose(task.probe(saved), weights.get_tensor("probe"), atol=1e-6)

@@ -1,10 +1,9 @@
-from pathlib import Path
-
 import jax.numpy as jnp
 import numpy as np
 import pytest
 
-from tools.signals import acoustics, basics, geometry, processing, rooms
+from tools.corpus.screening import purity
+from tools.signals import acoustics, basics, geometry, processing, rooms, talkers
 from tools.signals.basics import RATE, Random, Signal
 from tools.training import bridge, layers, t60_calibration, t60_data, t60_network
 
@@ -72,12 +71,13 @@ def test_the_labels_are_in_the_order_that_rust_reads() -> None:
     assert dry == pytest.approx([np.log(0.06)] * bridge.t60.TIMES + [40, 28, 1], abs=1e-4)
 
 
-def test_a_grown_layer_starts_with_the_outputs_of_the_old_one(random: Random, tmp_path: Path) -> None:
-    old, inputs = {"layer": layers.new_dense(random, 4, 3)}, layers.probe(2, 6)
-    (tmp_path / "old").write_bytes(layers.serialized(old, 1, jnp.zeros(1)))
-    grown = layers.started_from(tmp_path / "old", {"layer": layers.new_dense(random, 6, 5)})
-    before, after = layers.dense(old["layer"], inputs[:, :4]), layers.dense(grown["layer"], inputs)
-    np.testing.assert_allclose(after[:, :3], before, atol=0.03)
+def test_cleaning_takes_a_recordings_own_room_and_noise_out_of_talk(random: Random) -> None:
+    dry = talkers.synthetic_talker(random, 20)
+    wet = 0.05 * basics.normalized(basics.convolved(dry, rooms.random_room(random, 0.5, 8).response))
+    recorded = wet + basics.at_snr(basics.white(random, len(wet)), wet, 35)
+    cleaned = bridge.cleaned(recorded, 30)
+    assert np.corrcoef(cleaned, dry)[0, 1] > np.corrcoef(recorded, dry)[0, 1] > 0.8
+    assert purity(cleaned).fall_db > purity(recorded).fall_db + 3
 
 
 def test_calibration_moves_each_end_to_its_own_quantile(random: Random) -> None:

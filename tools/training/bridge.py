@@ -30,3 +30,8 @@ def rows(network: ModuleType, *signals: Signal) -> Signal:
     """What `network`, `denoiser` or `t60`, is given for each frame. Its file in `tools/bridge` has the layout."""
     values = network.rows(*(np.ascontiguousarray(samples, np.float32) for samples in signals))
     return np.frombuffer(values, np.float32).reshape(-1, network.WIDTH)
+
+
+def cleaned(samples: Signal, attenuation_db: float) -> Signal:
+    """What the shipped denoiser leaves of `samples`."""
+    return np.frombuffer(denoiser.cleaned(np.ascontiguousarray(samples, np.float32), attenuation_db), np.float32)

@@ -131,24 +131,13 @@ def serialized(network: Network, features: int, probed: Array) -> bytes:
     return safetensors.numpy.save(tensors, {"features": str(features)})
 
 
-def _places(old: int, new: int, blocks: int) -> np.ndarray:
-    """Where `old` values go among `new` ones, when each of so many `blocks` has grown at its end."""
-    return np.arange(new).reshape(blocks, -1)[:, : old // blocks].ravel()
-
-
-def started_from(path: Path, network: Network) -> Network:
-    """With the layers of a weights file. Where they are smaller, their outputs at first ignore the new inputs."""
-    tensors, grown = safetensors.numpy.load_file(path), dict(network)
-    for name in (name for name in network if f"{name}.weights" in tensors):
-        old = tensors[f"{name}.weights"] * tensors[f"{name}.scale"]
-        weights, bias = (np.array(network[name][part]) for part in ("weights", "bias"))
-        # An output layer reads two layers side by side, and a GRU's layers have three gates.
-        rows = _places(len(old), len(weights), 2 if name == "output" else 1)
-        columns = _places(old.shape[1], len(bias), 3 if name.endswith(("_input", "_recurrent")) else 1)
-        weights[:, columns] = 0
-        weights[np.ix_(rows, columns)], bias[columns] = old, tensors[f"{name}.bias"]
-        grown[name] = {"weights": jnp.asarray(weights), "bias": jnp.asarray(bias)}
-    return grown
+def loaded(path: Path) -> Network:
+    """The layers of a weights file."""
+    tensors = {name: jnp.asarray(values) for name, values in safetensors.numpy.load_file(path).items()}
+    return {
+        name: {"weights": tensors[f"{name}.weights"] * tensors[f"{name}.scale"], "bias": tensors[f"{name}.bias"]}
+        for name in (key.removesuffix(".bias") for key in tensors if key.endswith(".bias"))
+    }
 
 
 def probe(*shape: int) -> Array:

@@ -23,7 +23,7 @@ from .t60_network import JUDGED_FRAMES, Conclusion
 
 MODULE = "src/t60/learned"
 # Of the talk, this much is from studios. Validation has hardly any studio talkers, who would otherwise dominate it.
-TRAINING_DRY_SHARE, VALIDATION_DRY_SHARE = 0.45, 0.15
+TRAINING_DRY_SHARE, VALIDATION_DRY_SHARE = 0.3, 0.15
 VOICELESS_SHARE = 0.2
 # Parts of clips teach faster, and whole ones teach how evidence adds up, so their share rises during the run.
 CLIP_FRAMES, PARTS = 720, 3
@@ -48,7 +48,7 @@ def _new_maker(corpus: Path, random: np.random.Generator) -> Maker:
 def conclusions(network: Network, batch: Clip, threshold: Array | float = 0) -> tuple[Conclusion, Array, Array]:
     """At each judged frame: the conclusion from frames above `threshold`, and their number. Then the logits."""
     clues, speech = t60_network.listen(network, jnp.asarray(batch.inputs))
-    counts = ((speech > threshold) & (batch.speech >= 0)).astype(jnp.float32)
+    counts = ((speech > threshold) & (batch.speech[:: rust.STRIDE_FRAMES] >= 0)).astype(jnp.float32)
     return *t60_network.conclude(network, clues, counts, JUDGED_FRAMES), speech
 
 
@@ -94,11 +94,12 @@ class Estimator:
         clip = Clip.of_rows(batch[0])
         conclusion, heard, speech = conclusions(network, clip, batch[1])
         is_known, is_voice = jnp.isfinite(clip.figures), jnp.isfinite(clip.figures[:, -1])
-        weights = is_known * IMPORTANCE * ((heard > 30) * jnp.sqrt(heard / len(speech)))[..., None]
+        weights = is_known * IMPORTANCE * ((heard > 30) * jnp.sqrt(heard / len(clip.speech)))[..., None]
         figures = jnp.mean(_figure_loss(conclusion, jnp.nan_to_num(clip.figures)) * weights)
         # A false alarm in a clip without speech is what makes up a room.
         stakes = jnp.where(is_voice, 1, 2)
-        frames = optax.sigmoid_binary_cross_entropy(speech, clip.speech > 0) * (clip.speech >= 0)
+        labels = clip.speech[:: rust.STRIDE_FRAMES]
+        frames = optax.sigmoid_binary_cross_entropy(speech, labels > 0) * (labels >= 0)
         verdicts = optax.sigmoid_binary_cross_entropy(conclusion.voice, is_voice[None]) * (heard >= 10)
         return 2 * figures + 0.35 * jnp.mean(frames * stakes) + 0.2 * jnp.mean(verdicts * stakes), None
 

@@ -32,7 +32,7 @@ def main() -> None:
     parser.add_argument("--out", type=Path, default=ROOT / t60.MODULE / loop.WEIGHTS)
     options = parser.parse_args()
     random = np.random.default_rng(SEED)
-    network = layers.started_from(options.weights, t60_network.untrained(random))
+    network = layers.loaded(options.weights)
     clips, judge = t60.clips(options.corpus, random, True), jax.jit(t60.conclusions)
 
     rows = []

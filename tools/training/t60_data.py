@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from tools.corpus.screening import purity
 from tools.signals import acoustics, basics, microphone, noises, processing, rooms, tones
 from tools.signals.basics import RATE, Signal
 from tools.signals.rooms import Room
@@ -19,7 +20,9 @@ DRY_SHARE = 0.05
 # With a microphone at the mouth, and with a gate, a compressor or a denoiser in the way.
 CLOSE_SHARE = 0.02
 PROCESSED_SHARE = 0.07
-_CROWD_LENGTH = 15 * RATE
+# Talk whose fastest falls are under the first of these is seldom used, and from the second on it counts as dry.
+_FALLS_DB = (22, 31)
+_POOLED_LENGTH = 15 * RATE
 
 
 class Clip(NamedTuple):
@@ -54,13 +57,24 @@ class Clips:
         self._room = Pool(self._random, measurable.__next__, 1000, 0.3).draw
         self._close = Pool(self._random, self._close_room, 300, 0.3)
         self._crowds = Pool(self._random, self._crowd, 400, 0.1)
+        self._talks = Pool(self._random, self._dry_talk, 600, 0.4)
+
+    def _dry_talk(self) -> Signal:
+        """A network that learns to discount a recording's own room reads real rooms short, so that is taken out."""
+        while True:
+            talk = self._sources.speech(_POOLED_LENGTH, 0.08)
+            if purity(talk).fall_db >= _FALLS_DB[1]:
+                return talk
+            talk = bridge.cleaned(0.05 * basics.normalized(talk), 30)
+            if self._random.random() < np.interp(purity(talk).fall_db, _FALLS_DB, [0.05, 1]):
+                return talk
 
     def _close_room(self) -> Room:
         return rooms.random_room(self._random, direct_db=self._random.uniform(18, 34))
 
     def _crowd(self) -> Signal:
         """Babble in a room of its own, whose decays must not be taken for the talker's."""
-        return basics.normalized(basics.convolved(self._sources.babble(_CROWD_LENGTH), self._room().response))
+        return basics.normalized(basics.convolved(self._sources.babble(_POOLED_LENGTH), self._room().response))
 
     def _noise(self, length: int) -> Signal:
         sources, random, kind = self._sources, self._random, self._random.random()
@@ -88,7 +102,7 @@ class Clips:
     def talk(self, frames: int, plain: bool = False) -> Clip:
         """Speech in a room, in noise. Unless it is `plain`, the room may be absent or hidden."""
         sources, random, length = self._sources, self._random, (frames + 1) * bridge.t60.HOP
-        dry = sources.speech(length, 0.08)
+        dry = self._talks.draw()[:length]
         if random.random() < 0.03:
             dry = dry + np.roll(basics.at_snr(sources.speech(length, 0.5), dry, random.uniform(0, 15)), length // 2)
         shares = [DRY_SHARE, CLOSE_SHARE, PROCESSED_SHARE]

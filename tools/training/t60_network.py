@@ -47,26 +47,28 @@ def untrained(random: Random) -> Network:
 
 
 def listen(network: Network, inputs: Array) -> tuple[list[Array], Array]:
-    """For inputs shaped (time, clip, input): the clues of the octaves and of the whole, and the logit of speech."""
+    """For each stride of inputs shaped (time, clip, input): the octaves' and the whole's clues, and speech's logit."""
     frames, clips = inputs.shape[:2]
     context = relu(dense(network["context"], inputs))
     sets = [part.reshape(frames, -1, rust.OCTAVE_INPUTS) for part in jnp.split(inputs, 2, -1)]
     own = dense(network["octave"], jnp.concatenate(sets, -1))
     embedded = relu(own + dense(network["spread"], context).reshape(own.shape))
     octaves = layers.gru(network, "decay", embedded, jnp.zeros((clips * rust.OCTAVES, rust.CELLS)))
-    detected = relu(dense(network["detector"], octaves.reshape(frames, clips, -1)))
+    octaves, context = octaves[:: rust.STRIDE_FRAMES], context[:: rust.STRIDE_FRAMES]
+    detected = relu(dense(network["detector"], octaves.reshape(len(octaves), clips, -1)))
     whole = layers.gru(network, "whole", jnp.concatenate([detected, context], -1), jnp.zeros((clips, rust.CELLS)))
     speech = dense(network["speech"], jnp.concatenate([detected, whole], -1))[..., 0]
-    clues = dense(network["clues"], octaves).reshape(frames, clips, rust.OCTAVES, -1)
+    clues = dense(network["clues"], octaves).reshape(len(octaves), clips, rust.OCTAVES, -1)
     whole = whole[:, :, None]
     return [clues + dense(network["steer"], whole), dense(network["whole_clues"], whole)], speech
 
 
 def conclude(network: Network, clues: list[Array], counts: Array, step: int) -> tuple[Conclusion, Array]:
-    """After every `step` frames: what the clues of the frames that count say, and how many those are."""
+    """After every `step` frames: what the clues of the strides that count say, and how many frames those hold."""
 
     def so_far(values: Array) -> Array:
-        return jnp.cumsum(values.reshape(-1, step, *values.shape[1:]).sum(1), 0)
+        steps = values.reshape(-1, step // rust.STRIDE_FRAMES, *values.shape[1:])
+        return jnp.cumsum(steps.sum(1) * rust.STRIDE_FRAMES, 0)
 
     heard = so_far(counts)
     log_frames = jnp.log(heard + 10.0)[..., None]
@@ -96,6 +98,6 @@ def with_reach(network: Network, down: Array, up: Array) -> Network:
 def probe(network: Network) -> Array:
     """Outputs for fixed inputs, which the Rust forward pass is held to."""
     clues, speech = listen(network, layers.probe(20, 1, rust.INPUTS))
-    (value, down, up, voice), _ = conclude(network, clues, jnp.ones((20, 1)), 20)
+    (value, down, up, voice), _ = conclude(network, clues, jnp.ones_like(speech), 20)
     figures = jnp.stack([value, jnp.log(down), jnp.log(up)], -1).ravel()
     return jnp.concatenate([layers.sigmoid(speech[-1]), layers.sigmoid(voice[0]), figures])

@@ -15,6 +15,8 @@ use crate::t60::listener::{CELLS, CONTEXT, Listener, OctaveStates};
 
 /// The features, then the pulses.
 pub const INPUTS: usize = 2 * features::INPUTS;
+/// The octaves' cells hear every frame. All that reads them weighs only one frame in so many.
+pub const STRIDE_FRAMES: usize = 2;
 pub const CLUES: usize = 32;
 pub const SUMMARY: usize = 32;
 pub const HIDDEN: usize = 192;
@@ -76,11 +78,15 @@ pub struct DecayNetwork {
     layers: &'static Layers,
     octaves: OctaveStates,
     whole: Aligned<CELLS>,
+    /// As of the latest frame that was weighed.
+    speech: f32,
+    frames_since_weighed: usize,
 }
 
 impl Default for DecayNetwork {
     fn default() -> Self {
-        Self { layers: &LAYERS, octaves: OctaveStates::default(), whole: Aligned::default() }
+        let (octaves, whole, speech) = Default::default();
+        Self { layers: &LAYERS, octaves, whole, speech, frames_since_weighed: STRIDE_FRAMES - 1 }
     }
 }
 
@@ -89,15 +95,23 @@ impl DecayNetwork {
     #[simd]
     pub fn listen<S: Simd>(&mut self, simd: S, features: &Features, pulses: &Features) -> f32 {
         let layers = self.layers;
-        let heard = layers.listener.step(simd, &joined([&**features, &**pulses]), &mut self.octaves);
-        layers.whole.step(simd, &joined([&*heard.detected, &*heard.context]), &mut self.whole);
-        let speech = layers.speech.forward(simd, &joined([&*heard.detected, &*self.whole]));
-        sigmoid(load(simd, &*speech, 0))[0]
+        let context = layers.listener.step(simd, &joined([&**features, &**pulses]), &mut self.octaves);
+        self.frames_since_weighed = (self.frames_since_weighed + 1) % STRIDE_FRAMES;
+        if self.frames_since_weighed == 0 {
+            let detected = layers.listener.detect(simd, &self.octaves);
+            layers.whole.step(simd, &joined([&*detected, &*context]), &mut self.whole);
+            let speech = layers.speech.forward(simd, &joined([&*detected, &*self.whole]));
+            self.speech = sigmoid(load(simd, &*speech, 0))[0];
+        }
+        self.speech
     }
 
-    /// Adds the latest frame's clues to `evidence`.
+    /// Adds the latest frame's clues to `evidence`, if it was weighed.
     #[simd]
     pub fn gather<S: Simd>(&self, simd: S, evidence: &mut [f32; EVIDENCE]) {
+        if self.frames_since_weighed > 0 {
+            return;
+        }
         let [octaves @ .., whole] = evidence.as_chunks_mut().0 else { unreachable!() };
         let steer = self.layers.steer.forward(simd, &self.whole);
         for (state, evidence) in self.octaves.as_chunks().0.iter().zip(octaves) {
@@ -136,7 +150,7 @@ impl DecayNetwork {
 #[inline(always)]
 fn add_clues<S: Simd>(simd: S, clues: &[f32; 2 * CLUES], evidence: &mut [f32; 2 * CLUES]) {
     for at in vectors(CLUES) {
-        let weight = sigmoid(load(simd, clues, CLUES + at) - 2.0);
+        let weight = sigmoid(load(simd, clues, CLUES + at) - 2.0) * STRIDE_FRAMES as f32;
         store(load(simd, clues, at).mul_add(weight, load(simd, evidence, at)), evidence, at);
         store(load(simd, evidence, CLUES + at) + weight, evidence, CLUES + at);
     }

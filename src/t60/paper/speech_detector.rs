@@ -40,8 +40,9 @@ impl SpeechDetector {
     /// Takes the next frame, and returns the probability that speech or its decay is going on.
     #[simd]
     pub fn listen<S: Simd>(&mut self, simd: S, features: &Features) -> f32 {
-        let impression = self.layers.listener.step(simd, features, &mut self.states);
-        sigmoid(load(simd, &*self.layers.speech.forward(simd, &impression.detected), 0))[0]
+        let Layers { listener, speech } = self.layers;
+        listener.step(simd, features, &mut self.states);
+        sigmoid(load(simd, &*speech.forward(simd, &listener.detect(simd, &self.states)), 0))[0]
     }
 }
 

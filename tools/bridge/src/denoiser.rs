@@ -1,5 +1,6 @@
 //! The gain network's side of the bridge.
 
+use gstspeechacoustics::denoise::{Audio, AudioMut, Config, Denoiser, MaxAttenuation};
 use gstspeechacoustics::train::denoise::bands::{self, BANDS};
 use gstspeechacoustics::train::denoise::features::{
     CUES as LSF_CUES_END, FIRST_LSF_CUE, LSF_END, LSF_LEVELS, RISE, RISE_SCALE,
@@ -12,6 +13,8 @@ use gstspeechacoustics::train::simd::*;
 use pyo3::buffer::PyBuffer;
 use pyo3::prelude::*;
 use pyo3::types::PyByteArray;
+
+use crate::RATE;
 
 const HOP: usize = BINS;
 /// A row holds the network's inputs and the cues. From here on it holds the real and the imaginary parts of the noisy
@@ -57,6 +60,20 @@ fn steering(attenuation_db: f32, dereverb: f32) -> [f32; 2] {
     inputs::steering(attenuation_db, dereverb)
 }
 
+/// What the shipped denoiser leaves of `samples`.
+#[pyfunction]
+fn cleaned(python: Python, samples: PyBuffer<f32>, attenuation_db: f32) -> PyResult<Bound<PyByteArray>> {
+    let (samples, control) = (samples.to_vec(python)?, &mut MaxAttenuation(attenuation_db));
+    let mut output = vec![0.0_f32; samples.len()];
+    Denoiser::new(Config::new(RATE, 1))
+        .and_then(|mut denoiser| {
+            let len = denoiser.process(Audio::Interleaved(&samples), AudioMut::Interleaved(&mut output), control)?;
+            denoiser.drain(AudioMut::Interleaved(&mut output[len..]), control)
+        })
+        .expect("the output is as long as the input");
+    Ok(PyByteArray::new(python, bytemuck::cast_slice(&output)))
+}
+
 #[pymodule]
 pub fn denoiser(module: &Bound<PyModule>) -> PyResult<()> {
     export!(module, VERSION, HOP, BINS, BANDS, INPUTS, CUES, LSF_LEVELS, LSF_END, FIRST_LSF_CUE, LSF_CUES_END);
@@ -66,5 +83,6 @@ pub fn denoiser(module: &Bound<PyModule>) -> PyResult<()> {
     let of_bins = dispatch!(Level::new(), simd => bands::spread(simd, &numbers).map(V::to_array));
     module.add("BAND_OF_BIN", of_bins.as_flattened().iter().map(|&band| band as usize).collect::<Vec<_>>())?;
     module.add_function(wrap_pyfunction!(steering, module)?)?;
+    module.add_function(wrap_pyfunction!(cleaned, module)?)?;
     module.add_function(wrap_pyfunction!(rows, module)?)
 }

@@ -15,6 +15,8 @@ mod t60;
 use gstspeechacoustics::train::dsp::Framer;
 use pyo3::prelude::*;
 
+const RATE: u32 = 16_000;
+
 /// Calls `each` with the number of every whole hop, once `framer` holds it.
 fn for_each_frame(mut framer: Framer<f32>, signals: &[Vec<f32>], mut each: impl FnMut(usize, &Framer<f32>)) {
     let hop = framer.hop();

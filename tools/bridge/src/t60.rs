@@ -9,7 +9,8 @@ use pyo3::buffer::PyBuffer;
 use pyo3::prelude::*;
 use pyo3::types::PyByteArray;
 
-const RATE: u32 = 16_000;
+use crate::RATE;
+
 const HOP: u32 = RATE / FRAMES_PER_SECOND;
 /// A row holds the network's inputs, then the hop's number.
 const WIDTH: usize = INPUTS + 1;
@@ -30,7 +31,7 @@ fn rows(python: Python, samples: PyBuffer<f32>) -> PyResult<Bound<PyByteArray>> 
 
 #[pymodule]
 pub fn t60(module: &Bound<PyModule>) -> PyResult<()> {
-    export!(module, VERSION, HOP, WIDTH, INPUTS, OCTAVES, OCTAVE_INPUTS, LANES);
+    export!(module, VERSION, HOP, WIDTH, INPUTS, OCTAVES, OCTAVE_INPUTS, LANES, STRIDE_FRAMES);
     export!(module, CONTEXT, EMBEDDING, CELLS, CLUES, SUMMARY, HIDDEN, OUTPUTS, FIGURES, TIMES, CENTRES, SCALES);
     module.add_function(wrap_pyfunction!(rows, module)?)
 }
