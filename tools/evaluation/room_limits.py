@@ -64,6 +64,8 @@ def _print_hidden(talks: list[Signal], noises: list[Signal], responses: list[Sig
         "Compressed": ("identity", [processing.compressed(random, sound) for sound in plain]),
         **{f"After `{name}`": (elements.DENOISERS[name], plain) for name in ["webrtcdsp", "lsfdenoise"]},
         "A microphone at the mouth": ("identity", sounds(_at_the_mouth, 30)),
+        "Gently expanded": ("identity", [processing.expanded(random, sound) for sound in plain]),
+        "With a late echo": ("identity", [processing.echoed(random, sound) for sound in plain]),
     }
     print_header("Sound", "Withheld", "Withheld, or the interval holds", "Median ratio")
     for name, (chain, inputs) in cases.items():

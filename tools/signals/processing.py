@@ -35,10 +35,22 @@ def gated(random: Random, samples: Signal) -> Signal:
     return np.asarray(_with_gains(samples, gains_db) * is_open)
 
 
+def expanded(random: Random, samples: Signal) -> Signal:
+    """Through a gentle expander, which steepens each decay and never closes."""
+    under_db = np.minimum(_released(_levels_db(samples), log_uniform(random, 150, 2000)) + random.uniform(0, 18), 0)
+    return _with_gains(samples, np.maximum(under_db * log_uniform(random, 0.4, 2), -random.uniform(15, 50)))
+
+
 def compressed(random: Random, samples: Signal) -> Signal:
     """Through a compressor or an automatic gain control."""
     over_db = np.maximum(_released(_levels_db(samples), log_uniform(random, 20, 400)) + random.uniform(5, 35), 0)
     return _with_gains(samples, -over_db * (1 - 1 / log_uniform(random, 2.5, 20)))
+
+
+def echoed(random: Random, samples: Signal) -> Signal:
+    """With one late copy, as a line or the far end's loudspeaker returns it."""
+    delayed = np.pad(samples, (int(log_uniform(random, 0.08, 0.45) * RATE), 0))[: len(samples)]
+    return np.asarray(samples + delayed * amplitude(random.uniform(-22, -5)), np.float32)
 
 
 def denoised(random: Random, samples: Signal, wanted: Signal) -> Signal:

@@ -130,12 +130,21 @@ def varied(random: Random, response: Signal) -> Room:
     return Room(response)
 
 
+def from_further(random: Random, response: Signal) -> Signal:
+    """The same room, from a place with less direct sound."""
+    direct, tail = np.split(response, [acoustics.arrival(response) + RATE // 400])
+    return np.concatenate([direct * amplitude(random.uniform(-20, -3)), tail])
+
+
 def through_transducers(random: Random, room: Room) -> Room:
     """As a loudspeaker and a microphone would measure it: with resonances and less bass and treble."""
     size = 1024
     hertz = np.maximum(fft.rfftfreq(size, 1 / RATE), 10)
     gains = random_response(random, random.uniform(1, 4), random.normal(0, 0.8))(hertz).astype(float)
     gains *= _treble_loss(random, hertz) / np.sqrt(1 + (log_uniform(random, 40, 220) / hertz) ** 4)
+    # A small loudspeaker gives little but the middle octaves.
+    if random.random() < 0.3:
+        gains /= (1 + np.log2(hertz / log_uniform(random, 400, 1400)) ** 2) ** random.uniform(0.3, 1)
     for _ in range(random.integers(6)):
         offsets = np.log2(hertz / log_uniform(random, 300, 7500)) / log_uniform(random, 0.05, 0.4)
         gains *= amplitude(random.normal(0, 5)) ** (1 / (1 + offsets**2))

@@ -17,9 +17,10 @@ from .sources import Pool, Sources
 # Speech counts as going on for this many frames after its last sound, so that its decay is kept.
 HANGOVER_FRAMES = 40
 DRY_SHARE = 0.05
-# With a microphone at the mouth, and with a gate, a compressor or a denoiser in the way.
+# With a microphone at the mouth, and with a gate, a compressor, an echo or a denoiser in the way.
 CLOSE_SHARE = 0.02
-PROCESSED_SHARE = 0.07
+PROCESSED_SHARE = 0.12
+SECOND_TALKER_SHARE = 0.07
 # Talk whose fastest falls are under the first of these is seldom used, and from the second on it counts as dry.
 _FALLS_DB = (22, 31)
 _POOLED_LENGTH = 15 * RATE
@@ -101,14 +102,15 @@ class Clips:
 
     def talk(self, frames: int, plain: bool = False) -> Clip:
         """Speech in a room, in noise. Unless it is `plain`, the room may be absent or hidden."""
-        sources, random, length = self._sources, self._random, (frames + 1) * bridge.t60.HOP
+        random, length = self._random, (frames + 1) * bridge.t60.HOP
         dry = self._talks.draw()[:length]
-        if random.random() < 0.03:
-            dry = dry + np.roll(basics.at_snr(sources.speech(length, 0.5), dry, random.uniform(0, 15)), length // 2)
         shares = [DRY_SHARE, CLOSE_SHARE, PROCESSED_SHARE]
         kind = "plain" if plain else random.choice(["dry", "close", "processed", "plain"], p=[*shares, 1 - sum(shares)])
         room = rooms.no_room() if kind == "dry" else self._close.draw() if kind == "close" else self._room()
         wet = basics.convolved(dry, room.response)
+        if random.random() < SECOND_TALKER_SHARE:
+            other, other_wet = self._second_talker(room, wet)
+            dry, wet = dry + other, wet + other_wet
         is_quiet = random.random() < (0.16 if kind == "plain" else 0.4)
         snr_db = random.uniform(22, 60) if is_quiet else random.uniform(-5 if kind == "plain" else 4, 22)
         sound: Signal = wet + basics.at_snr(self._noise(length), wet, snr_db)
@@ -117,12 +119,21 @@ class Clips:
         is_active = basics.frame_powers(dry, bridge.t60.HOP) > basics.active_power(dry) * 0.02
         return self._clip(sound, is_active, room.figures)
 
+    def _second_talker(self, room: Room, first: Signal) -> tuple[Signal, Signal]:
+        """Dry, and in the `room`: under the `first` talker, and often further away, as a television is."""
+        random = self._random
+        dry = np.roll(self._talks.draw(), random.integers(_POOLED_LENGTH))[: len(first)]
+        wet = basics.convolved(
+            dry, rooms.from_further(random, room.response) if random.random() < 0.6 else room.response
+        )
+        gain = (basics.active_power(first) / basics.active_power(wet)) ** 0.5 * basics.amplitude(-random.uniform(2, 18))
+        return dry * gain, wet * gain
+
     def _processed(self, sound: Signal, dry: Signal, room: Room) -> Signal:
         random, kind = self._random, self._random.random()
-        if kind < 0.45:
-            return processing.gated(random, sound)
-        if kind < 0.65:
-            return processing.compressed(random, sound)
+        if kind < 0.8:
+            effects = [processing.gated, processing.expanded, processing.compressed, processing.echoed]
+            return effects[int(kind / 0.2)](random, sound)
         # Denoisers take more or less of the room with the noise.
         kept = room.response * basics.decay(len(room.response), basics.log_uniform(random, 0.2, 10))
         return processing.denoised(random, sound, basics.convolved(dry, kept))
