@@ -82,7 +82,7 @@ impl Enhancer for Hybrid {
                 let low_power = sum(simd, self.bins.low_band().0);
                 let share = verdict.noise_share.max(self.inputs.steadiness.closed_share());
                 let estimate = share * low_power + self.bins.high_noise_power(simd);
-                found.noise_power = self.pauses.bound(estimate, found.input_power, voice_probability);
+                found.noise_power = self.pauses.corrected(estimate, found.input_power, voice_probability);
             }
             found
         })
