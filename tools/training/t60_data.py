@@ -74,8 +74,11 @@ class Clips:
         return rooms.random_room(self._random, direct_db=self._random.uniform(18, 34))
 
     def _crowd(self) -> Signal:
-        """Babble in a room of its own, whose decays must not be taken for the talker's."""
-        return basics.normalized(basics.convolved(self._sources.babble(_POOLED_LENGTH), self._room().response))
+        """Babble in a room of its own, whose decays must not be taken for the talker's. It may swell and ebb."""
+        random, babble = self._random, self._sources.babble(_POOLED_LENGTH)
+        swell = basics.wander(random, _POOLED_LENGTH, basics.log_uniform(random, 0.3, 3))
+        babble *= np.exp(swell * max(random.uniform(-0.6, 0.6), 0))
+        return basics.normalized(basics.convolved(babble, self._room().response))
 
     def _noise(self, length: int) -> Signal:
         sources, random, kind = self._sources, self._random, self._random.random()

@@ -1,5 +1,6 @@
 //! A Python module that gives the trainers the features that the plugin computes, for mono sound at
-//! 16 kHz, and the sizes of its networks. Frames that the plugin would skip give no row.
+//! 16 kHz, the sizes of its networks, and what its denoiser leaves of a sound. Frames that the plugin
+//! would skip give no row.
 
 /// Adds Rust constants to a Python module, under their own names.
 macro_rules! export {
