@@ -293,12 +293,10 @@ fn changing_dereverb_does_not_click() {
 #[test]
 fn the_noise_level_leaves_out_the_room_and_counts_noise_that_fluctuates() {
     let keys = at_level(&impacts(10.0, 0.15, 0.04, &[900.0, 2700.0]), -36.0);
-    // Keys under a word go uncounted, so they read low. The aim for them too is 3 dB.
-    let cases = [(1.3, noise(RATE, 10.0, -56.0, 1), 3.0), (0.3, mix(&keys, &noise(RATE, 10.0, -65.0, 1)), 5.5)];
-    for (t60_s, added, tolerance_db) in cases {
+    for (t60_s, added) in [(1.3, noise(RATE, 10.0, -56.0, 1)), (0.3, mix(&keys, &noise(RATE, 10.0, -65.0, 1)))] {
         let talk = [vec![0.0; 8000], in_room(&speech(RATE, 9.5), RATE, t60_s)].concat();
         let messages = Rig::mono("lsfdenoise post-messages=true interval=0").feed(&mix(&talk, &added)).end().messages();
         let error = messages[0].get::<f64>("noise-level").unwrap() as f32 - level_db(&added);
-        assert!(error.abs() < tolerance_db, "in {t60_s} s: {error} dB");
+        assert!(error.abs() < 3.0, "in {t60_s} s: {error} dB");
     }
 }

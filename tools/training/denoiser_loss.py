@@ -32,7 +32,7 @@ def _sound(estimate: Array, clean: Array, labels: Labels) -> Array:
         115 * spectral
         + 0.08 * error_db.mean()
         + 3 * perceptual.disturbance(wanted_power, got_power).mean()
-        + 20 * perceptual.unintelligibility(wanted_power, got_power, labels.is_active)
+        + 27 * perceptual.unintelligibility(wanted_power, got_power, labels.is_active)
     )
 
 

@@ -3,7 +3,7 @@
 use crate::denoise::HOP_S;
 
 /// A sigmoid never reaches 0. Gains under this are taken for 0 at the deepest `max-attenuation`, and none at 20 dB.
-const RESIDUE: f32 = 0.02;
+const RESIDUE: f32 = 0.06;
 /// With no voice to harm, the limit is this much higher.
 const PAUSE_RESIDUE: f32 = 0.07;
 /// It rises over this time, or half of it at the deepest, which spares the gaps between words.
@@ -20,8 +20,9 @@ impl Floor {
     #[inline(always)]
     pub fn map(&mut self, gains: &mut [f32], floor: f32, voice: f32) {
         self.pause = (self.pause + HOP_S / PAUSE_S).min(1.0 - voice);
-        let depth = (1.0 - 10.0 * floor).max(0.0);
-        let residue = RESIDUE * depth + PAUSE_RESIDUE * (self.pause * (1.0 + depth)).min(1.0).powi(2);
+        // From 0 at 20 dB to 1 at 60 dB.
+        let depth = (-0.5 * (10.0 * floor).log10()).clamp(0.0, 1.0);
+        let residue = RESIDUE * depth * depth + PAUSE_RESIDUE * (self.pause * (1.0 + depth)).min(1.0).powi(2);
         let scale = (1.0 - floor) / (1.0 - residue);
         gains.iter_mut().for_each(|gain| *gain = floor + scale * (*gain - residue).max(0.0));
     }
