@@ -14,18 +14,23 @@ const HEADROOM: f32 = 1.25;
 const SHARPNESS: i32 = 12;
 /// Keeps the sums clear of zero.
 const LEAST_SURE: f32 = 0.18;
+/// A stream may open on a word, which passes for noise until the network has heard a few frames.
+const OPENING_FRAMES: u8 = 5;
 
 #[derive(Default)]
 pub struct Pauses {
     mean_power: f32,
     weight: f32,
+    frames: u8,
 }
 
 impl Pauses {
     /// The noise's power in a frame, from an `estimate` of it and the probability of `voice`.
     pub fn corrected(&mut self, estimate: f32, input_power: f32, voice: f32) -> f32 {
         let share = (estimate / (input_power + f32::MIN_POSITIVE)).clamp(0.01, 1.0);
-        let pause = (share * share * (1.0 - voice)).max(LEAST_SURE).powi(SHARPNESS);
+        self.frames = self.frames.saturating_add(1);
+        let sureness = if self.frames > OPENING_FRAMES { share * share * (1.0 - voice) } else { 0.0 };
+        let pause = sureness.max(LEAST_SURE).powi(SHARPNESS);
         self.weight = self.weight * (1.0 - pause * PAUSE_RATE - RATE) + pause;
         self.mean_power += (estimate - self.mean_power) * (pause / self.weight);
         let certain = estimate - LEAK * (input_power - estimate).max(0.0);
@@ -44,5 +49,15 @@ mod tests {
         assert!((0..300).all(|_| (1.0..1.3).contains(&pauses.corrected(30.0, 1000.0, 0.99))));
         assert!(pauses.corrected(4000.0, 5000.0, 0.99) > 3500.0, "a clatter within the word");
         assert_eq!(pauses.corrected(500.0, 500.0, 0.0), 500.0);
+    }
+
+    #[test]
+    fn the_start_of_an_opening_word_is_no_pause() {
+        let mut pauses = Pauses::default();
+        pauses.corrected(200.0, 200.0, 0.0);
+        for _ in 0..20 {
+            pauses.corrected(1.0, 1.0, 0.5);
+        }
+        assert!(pauses.corrected(30.0, 1000.0, 0.99) < 1.3);
     }
 }
