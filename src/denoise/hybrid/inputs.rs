@@ -18,7 +18,12 @@ pub const STEERING: usize = features::INPUTS - 2;
 
 /// Tells the network what is asked of it, since the best gain for a frame depends on both.
 pub fn steering(attenuation_db: f32, dereverb: f32) -> [f32; 2] {
-    [(attenuation_db / 20.0 - 1.0).clamp(0.0, 2.0), 2.0 * (1.0 - dereverb)]
+    [2.0 * depth(attenuation_db), 2.0 * (1.0 - dereverb)]
+}
+
+/// How deep `max-attenuation` is: from 0 at 20 dB or less, to 1 at 60 dB.
+pub fn depth(attenuation_db: f32) -> f32 {
+    (attenuation_db / 40.0 - 0.5).clamp(0.0, 1.0)
 }
 
 #[derive(Default)]

@@ -72,7 +72,7 @@ impl Enhancer for Hybrid {
             }
             let voice_probability = self.inputs.steadiness.gate(simd, gains, verdict.voice);
             self.bins.extend(simd, voice_probability);
-            self.floor.map(&mut self.bins.gains, request.floor, voice_probability);
+            self.floor.map(&mut self.bins.gains, request, voice_probability);
             for spectrum in spectra {
                 apply_gains(simd, &self.bins.gains, &mut spectrum.bins);
             }
