@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from tools.corpus.index import recordings
-from tools.signals import acoustics, processing
-from tools.signals.basics import RATE, Signal, amplitude, load
+from tools.signals import acoustics, processing, rooms
+from tools.signals.basics import RATE, Signal, load
 
 from . import elements
 from .elements import Message, print_header, print_row
@@ -43,9 +43,7 @@ def _final(chain: str, samples: Signal) -> Message:
 
 
 def _at_the_mouth(response: Signal) -> Signal:
-    """With all but the direct sound turned down."""
-    direct, tail = np.split(response, [acoustics.arrival(response) + RATE // 400])
-    return np.concatenate([direct, tail * amplitude(acoustics.figures(response)["drr"] - CLOSE_DRR_DB)])
+    return rooms.nearer(response, CLOSE_DRR_DB - acoustics.figures(response)["drr"])
 
 
 def _print_hidden(talks: list[Signal], noises: list[Signal], responses: list[Signal]) -> None:

@@ -18,7 +18,7 @@ from .basics import (
     wander,
     white,
 )
-from .tones import oscillator, swell, vibrato
+from .tones import harmonics, oscillator, swell, vibrato
 
 _SCALE = np.array([0, 2, 4, 5, 7, 9, 11])
 _HIT = 8192
@@ -26,8 +26,7 @@ _HIT = 8192
 
 def _instrument(random: Random) -> Callable[[float, int], Signal]:
     """Plays a note of a pitch and a length: plucked, struck or sustained, alone or as an ensemble."""
-    count = random.integers(2, 60)
-    partials = np.exp(random.normal(0, 0.6, count)) / np.arange(1, count + 1) ** random.uniform(0.4, 2.2)
+    partials = harmonics(random, int(random.integers(3, 61)), 0.6, random.uniform(0.4, 2.2))
     partials[1::2] *= random.choice([1, 1, 1, 0.1])
     ring_s = log_uniform(random, 0.2, 5) if random.random() < 0.55 else 100
     attack_s = 0.003 if ring_s < 100 else log_uniform(random, 0.005, 0.25)

@@ -20,7 +20,7 @@ from .basics import (
     wander,
     white,
 )
-from .tones import oscillator
+from .tones import harmonics, oscillator
 
 
 def steady(random: Random, length: int) -> Signal:
@@ -45,16 +45,11 @@ def rumble(random: Random, length: int) -> Signal:
     return normalized(track * np.exp(wander(random, length, log_uniform(random, 0.5, 8)) * random.uniform(0, 0.8)))
 
 
-def _partials(random: Random, end: int, spread: float, slope: float) -> Signal:
-    """The amplitudes of the harmonics under number `end`, which fall by this power of their number."""
-    return np.asarray(random.lognormal(0, spread, end - 1) / np.arange(1, end) ** slope)
-
-
 def hum(random: Random, length: int) -> Signal:
     """Mains hum, a buzz or a whine, with nothing else: one partial or hundreds, in any phase or as pulses."""
     is_mains = random.random() < 0.5
     pitch = random.choice([50, 60, 100, 120]) if is_mains else log_uniform(random, 30, random.choice([500, 1500, 7800]))
-    partials = _partials(random, random.choice([2, 4, 12, 200, 200]), random.choice([0, 1]), random.uniform(0, 2))
+    partials = harmonics(random, random.choice([2, 4, 12, 200, 200]), random.choice([0, 1]), random.uniform(0, 2))
     partials[1::2] *= random.choice([1, 1, 0.03])
     drift = wander(random, length, 0.3) * log_uniform(random, 1e-5, 2e-3) + random.choice([0, random.normal(0, 1e-3)])
     return normalized(oscillator(random, pitch * (1 + drift), partials, scatter=random.choice([0, 1])))
@@ -65,13 +60,13 @@ def siren(random: Random, length: int) -> Signal:
     cycle = np.arange(length, dtype=np.float32) * (log_uniform(random, 0.15, 5) / RATE) + random.random()
     shape = [np.sin(2 * np.pi * cycle), 4 * abs(cycle % 1 - 0.5) - 1, np.sign(cycle % 1 - 0.5) * 0.5]
     hertz = log_uniform(random, 500, 1300) * np.exp(shape[random.integers(3)] * random.uniform(0.15, 0.5))
-    return oscillator(random, hertz, _partials(random, random.choice([2, 4, 10]), 0.7, random.uniform(0.7, 2)))
+    return oscillator(random, hertz, harmonics(random, random.choice([2, 4, 10]), 0.7, random.uniform(0.7, 2)))
 
 
 def machine(random: Random, length: int) -> Signal:
     """A fan, an engine or mains hum: steady partials over noise that may throb."""
     pitch = random.choice([50, 60, 100, 120]) if random.random() < 0.4 else log_uniform(random, 20, 400)
-    partials = _partials(random, 41, 1.2, random.uniform(0.3, 2))
+    partials = harmonics(random, 41, 1.2, random.uniform(0.3, 2))
     drift = np.exp(wander(random, length, 0.5) * log_uniform(random, 1e-4, 6e-3))
     track = normalized(oscillator(random, pitch * drift, partials))
     if random.random() < 0.3:
@@ -157,7 +152,7 @@ def motor(random: Random, length: int) -> Signal:
     follow = 1 / (log_uniform(random, 0.005, 0.15) * RATE)
     speed = signal.lfilter([follow], [1, follow - 1], gate).astype(np.float32)
     hertz = log_uniform(random, 70, 450) * (1 + random.uniform(0, 0.6) * (speed - 1))
-    partials = _partials(random, random.choice([6, 20, 60]), random.uniform(0.3, 1.3), random.uniform(0, 1.5))
+    partials = harmonics(random, random.choice([6, 20, 60]), random.uniform(0.3, 1.3), random.uniform(0, 1.5))
     track = normalized(oscillator(random, hertz, partials, scatter=random.choice([0, 1])))
     return np.asarray((track + steady(random, length) * amplitude(random.uniform(-30, 3))) * speed, np.float32)
 

@@ -130,10 +130,10 @@ def varied(random: Random, response: Signal) -> Room:
     return Room(response)
 
 
-def from_further(random: Random, response: Signal) -> Signal:
-    """The same room, from a place with less direct sound."""
+def nearer(response: Signal, decibels: float) -> Signal:
+    """The same room, with all but the direct sound turned down by so much."""
     direct, tail = np.split(response, [acoustics.arrival(response) + RATE // 400])
-    return np.concatenate([direct * amplitude(random.uniform(-20, -3)), tail])
+    return np.concatenate([direct, tail * amplitude(-decibels)])
 
 
 def through_transducers(random: Random, room: Room) -> Room:

@@ -19,6 +19,11 @@ from .basics import (
 _TABLE = 8192
 
 
+def harmonics(random: Random, end: int, spread: float, slope: float) -> Signal:
+    """The amplitudes of the harmonics under number `end`, which fall by this power of their number."""
+    return np.asarray(random.lognormal(0, spread, end - 1) / np.arange(1, end) ** slope)
+
+
 def oscillator(random: Random, hertz: Signal, partials: Signal, scatter: float = 1) -> Signal:
     """Harmonics with the amplitudes `partials`, following a pitch given for each sample.
 

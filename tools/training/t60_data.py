@@ -126,9 +126,8 @@ class Clips:
         """Dry, and in the `room`: under the `first` talker, and often further away, as a television is."""
         random = self._random
         dry = np.roll(self._talks.draw(), random.integers(_POOLED_LENGTH))[: len(first)]
-        wet = basics.convolved(
-            dry, rooms.from_further(random, room.response) if random.random() < 0.6 else room.response
-        )
+        direct_db = random.uniform(-20, -3) if random.random() < 0.6 else 0
+        wet = basics.convolved(dry, rooms.nearer(room.response, direct_db) * basics.amplitude(direct_db))
         gain = (basics.active_power(first) / basics.active_power(wet)) ** 0.5 * basics.amplitude(-random.uniform(2, 18))
         return dry * gain, wet * gain
 
