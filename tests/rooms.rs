@@ -102,10 +102,12 @@ fn a_hidden_room_gets_no_confident_wrong_answer() {
         let gain = |block: &[f32]| if level_db(block) > SPEECH_DBFS - 8.0 { 1.0 } else { floor };
         signal.chunks(samples(RATE, 0.02)).flat_map(|block| scaled(block, gain(block))).collect()
     };
+    let echoed = |signal: Vec<f32>| mix(&signal, &[vec![0.0; samples(RATE, 0.2)], scaled(&signal, 0.35)].concat());
     let near = Room { t60_s: 0.8, drr_db: 5.0 };
     let inputs = [
         ("a gate", gated(near.with_speech(), 0.0)),
         ("an expander", gated(near.with_speech(), 0.03)),
+        ("a late echo", echoed(near.with_speech())),
         ("a microphone at the mouth", Room { drr_db: 25.0, ..near }.with_speech()),
     ];
     for (name, input) in inputs {

@@ -58,8 +58,9 @@ def _figure_loss(conclusion: Conclusion, truth: Array) -> Array:
     is_time = np.arange(rust.FIGURES) < rust.TIMES
     # Times miss in seconds, which leads to their mean. The mean of their logs would read low in noise.
     miss = jnp.where(is_time, jnp.exp(value - fixed) - jnp.exp(truth - fixed), value - truth)
-    # Wild misses pull no harder than ordinary ones, so that dry sound is not dragged up by the rooms that it may hide.
-    distance = optax.huber_loss(miss, delta=jnp.minimum(1.7 * deviation, 0.5)) / deviation
+    # The pull of wild misses is capped, so that dry sound is not dragged up by the rooms that it may hide.
+    # With a lower cap, doubtful rooms read short.
+    distance = optax.huber_loss(miss, delta=jnp.minimum(2.2 * deviation, 1.1)) / deviation
     seconds = jnp.clip(jnp.exp(fixed + np.array(rust.CENTRES)), 0.3, 1.6)
     # Pinball losses make each end of the interval a quantile.
     low, high = fixed - down - truth, truth - fixed - up

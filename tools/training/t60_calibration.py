@@ -37,7 +37,7 @@ def main() -> None:
 
     rows = []
     for _ in range(options.clips // BATCH):
-        batch = t60_data.stacked([clips.talk(FRAMES, plain=True) for _ in range(BATCH)])
+        batch = t60_data.stacked([clips.talk(FRAMES) for _ in range(BATCH)])
         (value, down, up, voice), heard, _ = judge(network, batch)
         is_valid = np.asarray((heard[-1] >= t60.ENOUGH_FRAMES) & (voice[-1] > 0))
         rows.append(np.stack([value[-1] - batch.figures, down[-1], up[-1]])[:, is_valid])

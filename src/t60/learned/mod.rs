@@ -114,7 +114,7 @@ impl Learned {
         }
         let known = std::array::from_fn(|n| Some(octaves[n]).filter(|&octave| is_clear(n) && !is_guess(octave)));
         let is_wanted = |band: &Band| self.config.subbands && band.centre_hz < f64::from(self.config.rate) / 2.0;
-        let (full, sti) = (allowing_for_colour(full, middle).map(f64::exp), sti.map(|sti| sti.clamp(0.0, 1.0)));
+        let (full, sti) = (full.map(f64::exp), sti.map(|sti| sti.clamp(0.0, 1.0)));
         Ok(Estimate {
             t60_s: full.value,
             interval_s: Some((full.low, full.high)),
@@ -123,12 +123,6 @@ impl Learned {
             acoustics: Some(Acoustics { t60_mid_s: middle.map(f64::exp), c50_db, drr_db, sti }),
         })
     }
-}
-
-/// Measured with a loudspeaker that favours the middle octaves, fullband T60 nears theirs. Speech cannot reveal that
-/// colour, so where they ring longer, the interval reaches higher by half the difference. All are logs.
-fn allowing_for_colour(full: Figure, middle: Figure) -> Figure {
-    Figure { high: full.high + (middle.value - full.value).max(0.0) / 2.0, ..full }
 }
 
 fn is_guess(log_t60: Figure) -> bool {
@@ -150,13 +144,6 @@ fn thirds(octaves: &[Option<Figure>; OCTAVES]) -> impl Iterator<Item = Band> {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn only_longer_middle_octaves_raise_the_top_of_the_interval() {
-        let around = |value: f64| Figure { value, low: value - 1.0, high: value + 1.0 };
-        assert_eq!(allowing_for_colour(around(0.0), around(0.5)), Figure { high: 1.25, ..around(0.0) });
-        assert_eq!(allowing_for_colour(around(0.0), around(-0.5)), around(0.0));
-    }
 
     #[test]
     fn thirds_lie_between_known_octaves_and_skip_the_others() {
