@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import fft, ndimage
 
-from tools.signals import basics, microphone, noises, talkers, tones
+from tools.signals import acoustics, basics, microphone, noises, talkers, tones
 from tools.signals.basics import RATE, Random, Signal, amplitude, log_uniform, normalized
 
 from .sources import Sources, first_word
@@ -51,7 +51,7 @@ def _at_level(sound: Signal, decibels: float = 0) -> Signal:
 def _in_room(dry: Signal, response: Signal, dereverb: float) -> Signal:
     """Two rows: the sound in the room, and what `dereverb` should leave of it."""
     response = response[: min(LONGEST_RESPONSE, len(dry))]
-    direct = int(np.argmax(np.abs(response) > 0.5 * np.abs(response).max())) + DIRECT_SAMPLES
+    direct = acoustics.arrival(response) + DIRECT_SAMPLES
     fade = np.r_[np.ones(direct, np.float32), basics.decay(len(response), FADE_S)][: len(response)]
     left = response * (1 - dereverb * (1 - fade))
     left *= (np.sum(response**2) / np.sum(left**2)) ** (MAKE_UP / 2)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from scipy import fft, ndimage
 
 from tools.corpus.index import Recording, recordings
-from tools.signals import basics, noises, rooms, talkers, tones
+from tools.signals import acoustics, basics, noises, rooms, talkers, tones
 from tools.signals.basics import RATE, Random, Signal, amplitude, excerpt, filtered, normalized, random_response
 from tools.signals.music import music
 
@@ -157,11 +157,8 @@ class Sources:
         if self.random.random() < 0.85:
             return self.rooms.draw().response
         measured = np.asarray(self._shelves["room"].draw(self.random), np.float32)
-        measured = measured[max(0, int(np.argmax(np.abs(measured) > 0.5 * np.abs(measured).max())) - 8) :]
         # Most were measured from afar, so some are brought nearer.
-        nearer = np.ones(len(measured), np.float32)
-        nearer[40:] = amplitude(self.random.uniform(-15, 0))
-        return measured * nearer
+        return rooms.nearer(measured[max(0, acoustics.arrival(measured) - 8) :], self.random.uniform(0, 15))
 
     def speech(self, length: int, pause_share: float) -> Signal:
         """One talker, with a silence put in at about `pause_share` of the seconds."""
