@@ -26,6 +26,15 @@ def test_runs_stay_whole_as_the_ring_turns_and_none_is_heard_too_often():
         np.testing.assert_array_equal(first[:, 1], 0)
         np.testing.assert_array_equal(last, np.stack([first[:, 0], lengths - 1], -1))
         names |= set(first[:, 0])
-    assert 1.8 < supply.hearings < 3.1
+    assert 0.9 < supply.hearings < 3.1
     assert len(names) > 250
     assert supply.has_lost(oldest)
+
+
+def test_no_run_is_drawn_again_while_another_is_unheard():
+    options = Namespace(workers=1, memory=4 * 4.5 * PARCEL_ITEMS / 1e9, hearings=3)
+    supply, drawn = Supply(counting, (1, 2), np.random.default_rng(1), options), []
+    while sum(length for _, length in drawn) < PARCEL_ITEMS:
+        drawn += zip(*supply.draw(1), strict=True)
+    assert len(set(drawn)) == len(drawn) > 10
+    assert supply.draw(1)[0] == drawn[0][0]

@@ -67,7 +67,7 @@ def parser(description: str | None, steps: int, batch: int) -> argparse.Argument
     result.add_argument("--rate", type=float, default=3.2e-3, help="of learning; less keeps more of --start")
     result.add_argument("--workers", type=int, default=1, help="processes that make the data")
     result.add_argument("--memory", type=float, default=2, help="gigabytes of the newest data to draw from")
-    result.add_argument("--hearings", type=float, default=3, help="the most that data is reused before more is awaited")
+    result.add_argument("--hearings", type=float, default=2, help="the most that data is reused before more is awaited")
     result.add_argument("--seed", type=int, default=1)
     result.add_argument("--start", type=Path, help="a weights file to go on from")
     result.add_argument(

@@ -22,8 +22,6 @@ Maker = Callable[[], Signal]
 PARCEL_ITEMS = 64
 # For each worker, so that it has work while the network is validated.
 PARCELS_AHEAD = 6
-# New data is taken once each item has been heard this often, and waited for once that is as often as `--hearings`.
-FEWEST_HEARINGS = 2
 # The rest is soon written over, which would cut long runs short.
 DRAWN_SHARE = 0.75
 
@@ -76,18 +74,20 @@ class Supply:
         for seed in random.spawn(options.workers):
             seeds.put(seed)
         self._workers = ProcessPoolExecutor(options.workers, context, _start_worker, (new_maker, seeds, memory, shape))
-        self._random, self._parcels = random, _shared(memory, shape)
+        self._parcels = _shared(memory, shape)
         self._coming: set[Future[tuple[int, NDArray[np.intp]]]] = {
             self._workers.submit(_fill, parcel) for parcel in range(len(self._parcels))
         }
         self._lengths = np.zeros(int(options.memory * 1e9 / parcel_bytes) * PARCEL_ITEMS, np.intp)
+        self._last_draws, self._draws = np.zeros_like(self._lengths), 0
         self._ring = jnp.zeros((len(self._lengths), *shape), jnp.float16)
         self._starts, self._most_hearings = np.arange(0), options.hearings
         self._made, self._heard = 0, 0
         self._renew()
 
     def _renew(self) -> None:
-        while self._heard >= FEWEST_HEARINGS * self._made:
+        """Takes new data once all has been heard, and waits for it once that is as often as `--hearings`."""
+        while self._heard >= self._made:
             must_wait = self._heard >= self._most_hearings * self._made
             ready = wait(self._coming, None if must_wait else 0, FIRST_COMPLETED).done
             if not ready:
@@ -96,14 +96,19 @@ class Supply:
             at, (parcel, lengths) = self._made % len(self._lengths), first.result()
             self._ring = _put(self._ring, self._parcels[parcel], at).block_until_ready()
             self._coming.add(self._workers.submit(_fill, parcel))
-            self._lengths[at : at + PARCEL_ITEMS] = lengths
+            self._lengths[at : at + PARCEL_ITEMS], self._last_draws[at : at + PARCEL_ITEMS] = lengths, 0
             self._made += PARCEL_ITEMS
             newest = np.arange(self._made - int(DRAWN_SHARE * len(self._lengths)), self._made)
             self._starts = newest[self._lengths.take(newest, mode="wrap") > 0]
 
     def draw(self, count: int) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-        """The first places of so many random runs, and their lengths. Places count on as the ring turns."""
-        starts = self._random.choice(self._starts, count)
+        """The first places of so many runs, and their lengths. Places count on as the ring turns.
+
+        New runs come first, and then those unheard for longest, since a network soon learns a run by heart.
+        """
+        order = np.argsort(self._last_draws.take(self._starts, mode="wrap"), kind="stable")
+        starts, self._draws = np.resize(self._starts[order], count), self._draws + 1
+        self._last_draws.put(starts, self._draws, mode="wrap")
         return starts, self._lengths.take(starts, mode="wrap")
 
     def has_lost(self, places: NDArray[np.intp]) -> NDArray[np.bool]:
