@@ -14,8 +14,9 @@ use gstspeechacoustics::train::simd;
 use testkit::{buffers, media, signals};
 
 const WEBRTC: &str = "webrtcdsp echo-cancel=false gain-control=false high-pass-filter=false";
-const DENOISERS: [&str; 3] = ["lsfdenoise", "lsfdenoise method=deep", "lsfdenoise method=lsf"];
-const ANALYZERS: [&str; 5] = [
+const ELEMENTS: [&str; 7] = [
+    "lsfdenoise",
+    "lsfdenoise method=lsf",
     "t60analyzer",
     "t60analyzer method=baseline subbands=false",
     "t60analyzer method=baseline",
@@ -106,7 +107,7 @@ fn mono(rate: u32) -> AudioInfo {
 fn beside_webrtc(options: &Options) {
     println!("| Mono S16, 10 ms buffers | Rate | µs for 10 ms | Times as fast as webrtcdsp | Streams for each core |");
     println!("|---|---|---|---|---|");
-    let elements = [&[WEBRTC][..], &DENOISERS, &ANALYZERS].concat();
+    let elements = [&[WEBRTC], &ELEMENTS[..]].concat();
     for rate in [48_000, 16_000] {
         let costs = costs(&elements, &mono(rate), &options.signal(rate, 60.0), rate as usize / 100);
         for (element, cost) in elements.iter().zip(&costs) {
@@ -121,17 +122,16 @@ fn beside_webrtc(options: &Options) {
     }
 }
 
-/// The networks with each instruction set. The FFT and `webrtcdsp` choose their own.
+/// The default methods with each instruction set. The FFT and `webrtcdsp` choose their own.
 fn instruction_sets(options: &Options) {
-    let networks = [DENOISERS[0], DENOISERS[1], ANALYZERS[0]];
-    let heads = networks.map(|element| format!("`{element}`, 48 kHz | 16 kHz"));
-    println!("\n| Times as fast as webrtcdsp | {} |\n|---|---|---|---|---|---|---|", heads.join(" | "));
+    println!("\n| Times as fast as webrtcdsp | `lsfdenoise`, 48 kHz | 16 kHz | `t60analyzer`, 48 kHz | 16 kHz |");
+    println!("|---|---|---|---|---|");
     for level in simd::levels() {
         simd::hold_to(level);
-        let elements = [&[WEBRTC], &networks[..]].concat();
-        let [high, low] = [48_000, 16_000]
-            .map(|rate| costs(&elements, &mono(rate), &options.signal(rate, 60.0), rate as usize / 100));
-        let ratios = [1, 2, 3].map(|n| format!("{:.1} | {:.1}", high[0] / high[n], low[0] / low[n]));
+        let [high, low] = [48_000, 16_000].map(|rate| {
+            costs(&[WEBRTC, ELEMENTS[0], ELEMENTS[2]], &mono(rate), &options.signal(rate, 60.0), rate as usize / 100)
+        });
+        let ratios = [1, 2].map(|n| format!("{:.1} | {:.1}", high[0] / high[n], low[0] / low[n]));
         println!("| {} | {} |", format!("{level:?}").split('(').next().unwrap(), ratios.join(" | "));
     }
 }
@@ -140,7 +140,7 @@ fn live(options: &Options) {
     println!("\n| Mono S16 at 48 kHz | First start, ms | Later starts, ms | 99.9th percentile for a buffer, µs |");
     println!("|---|---|---|---|");
     let (info, signal) = (mono(48_000), options.signal(48_000, 60.0));
-    for element in DENOISERS.into_iter().chain(ANALYZERS) {
+    for element in ELEMENTS {
         let buffers = buffers::cut(&info, &signal, 480);
         let start = || {
             let start = Instant::now();
@@ -164,9 +164,9 @@ fn live(options: &Options) {
 }
 
 fn wide(options: &Options) {
-    let elements = [&DENOISERS[..], &ANALYZERS[..2], &ANALYZERS[3..]].concat();
-    println!("| µs for 10 ms | hybrid | deep | lsf | learned | baseline, no subbands | dct | octave |");
-    println!("|---|---|---|---|---|---|---|---|");
+    let elements = [ELEMENTS[0], ELEMENTS[1], ELEMENTS[2], ELEMENTS[3], ELEMENTS[5], ELEMENTS[6]];
+    println!("| µs for 10 ms | hybrid | lsf | learned | baseline, no subbands | dct | octave |");
+    println!("|---|---|---|---|---|---|---|");
     let row = |name: String, elements: &[&str], info: &AudioInfo, mono: &[f32], buffer_len: usize| {
         let signal = signals::interleave(&vec![mono; info.channels() as usize]);
         let costs = costs(elements, info, &signal, buffer_len);
@@ -202,10 +202,10 @@ fn wide(options: &Options) {
         ("voice-detection=true dereverb=0.5", 1),
     ] {
         let info = buffers::info(AUDIO_FORMAT_S16, AudioLayout::Interleaved, 48_000, channels);
-        let elements = DENOISERS.map(|element| format!("{element} {settings}"));
+        let elements = [format!("{} {settings}", ELEMENTS[0]), format!("{} {settings}", ELEMENTS[1])];
         row(
             format!("`{settings}`{}", if channels == 2 { ", stereo" } else { "" }),
-            &elements.each_ref().map(String::as_str),
+            &[&elements[0], &elements[1]],
             &info,
             &signal,
             480,

@@ -50,11 +50,8 @@ fn transforms(criterion: &mut Criterion) {
         let mut stft = Stft::new(hop, Window::Sine);
         let mut spectrum = stft.new_spectrum();
         stage!(criterion, &format!("analysis/{rate}"), frames, |simd, frame| stft.analyze(simd, frame, &mut spectrum));
-        let methods: [(_, Box<dyn Enhancer>); 3] = [
-            ("hybrid", Box::new(hybrid::Hybrid::new(hop, 1))),
-            ("deep", Box::new(deep::Deep::new(hop, 1))),
-            ("lsf", Box::new(Wiener::new(hop))),
-        ];
+        let methods: [(_, Box<dyn Enhancer>); 2] =
+            [("hybrid", Box::new(Hybrid::new(hop))), ("lsf", Box::new(Wiener::new(hop)))];
         for (name, mut method) in methods {
             let mut stft = Stft::new(hop, method.windows().analysis);
             let (synthesis, mut work) = (Synthesis::new(method.windows(), hop), [stft.new_spectrum()]);
@@ -93,12 +90,11 @@ fn denoiser(criterion: &mut Criterion) {
         let (values, cues) = dispatch!(level, simd => inputs.update(simd, power, request));
         (Aligned(*values), cues.map(Aligned::clone))
     };
-    let (heard, mut network): (Vec<_>, _) = (powers[..8].iter().map(heard).collect(), hybrid::HybridNetwork::default());
+    let (heard, mut network): (Vec<_>, _) = (powers[..8].iter().map(heard).collect(), network::GainNetwork::default());
     stage!(criterion, "gain network", heard, |simd, (values, cues)| network.step(
         simd,
         values,
         cues.each_ref(),
-        &(),
         &mut gains
     ));
 }

@@ -14,15 +14,7 @@ pub mod dsp {
 }
 
 pub mod denoise {
-    pub mod deep {
-        pub use crate::denoise::deep::*;
-    }
-
-    pub mod hybrid {
-        pub use crate::denoise::hybrid::*;
-    }
-
-    pub use crate::denoise::learned::{Ear, Network, WINDOWS, inputs, trunk};
+    pub use crate::denoise::hybrid::{Hybrid, WINDOWS, inputs, network};
     pub use crate::denoise::lsf::Wiener;
     pub use crate::denoise::method::{Enhancer, Request};
     pub use crate::denoise::parts::{bands, features};

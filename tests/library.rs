@@ -7,7 +7,7 @@ use gstspeechacoustics::t60::{self, Analyzer};
 use testkit::measure::snr_db;
 use testkit::signals::{interleave, speech_in_room, switched};
 
-const DENOISERS: [denoise::Method; 3] = [denoise::Method::Lsf, denoise::Method::Hybrid, denoise::Method::Deep];
+const DENOISERS: [denoise::Method; 2] = [denoise::Method::Lsf, denoise::Method::Hybrid];
 const ANALYZERS: [t60::Method; 4] =
     [t60::Method::Baseline, t60::Method::Dct, t60::Method::Octave, t60::Method::Learned];
 

@@ -48,8 +48,6 @@ fn each_method_gives_its_recorded_output() {
         (Method::Lsf, "lsf", 20.0, 1.0),
         (Method::Hybrid, "hybrid", 20.0, 1.0),
         (Method::Hybrid, "hybrid-steered", 40.0, 0.5),
-        (Method::Deep, "deep", 20.0, 1.0),
-        (Method::Deep, "deep-steered", 40.0, 0.5),
     ];
     for (method, name, attenuation_db, dereverb) in cases {
         let (mut denoiser, mut output) =

@@ -23,11 +23,9 @@
 //! # Ok::<(), gstspeechacoustics::denoise::Error>(())
 //! ```
 
-pub(crate) mod deep;
 mod denoiser;
 mod engine;
 pub(crate) mod hybrid;
-pub(crate) mod learned;
 pub(crate) mod lsf;
 pub(crate) mod method;
 pub(crate) mod parts;
@@ -48,17 +46,14 @@ pub enum Method {
     /// LSF and spectral noise tracking steer a small recurrent network.
     #[default]
     Hybrid,
-    /// A larger network that also mends phases, for the best sound.
-    Deep,
 }
 
 impl Method {
-    /// The method at work, on frames with this `hop` from so many linked `channels`.
-    fn enhancer(self, hop: usize, channels: usize) -> Box<dyn method::Enhancer> {
+    /// The method at work, on frames with this `hop`.
+    fn enhancer(self, hop: usize) -> Box<dyn method::Enhancer> {
         match self {
             Self::Lsf => Box::new(lsf::Wiener::new(hop)),
-            Self::Hybrid => Box::new(hybrid::Hybrid::new(hop, channels)),
-            Self::Deep => Box::new(deep::Deep::new(hop, channels)),
+            Self::Hybrid => Box::new(hybrid::Hybrid::new(hop)),
         }
     }
 }

@@ -39,10 +39,8 @@ impl<const IN: usize, const OUT: usize> Dense<IN, OUT> {
 
     /// Output `o` is `bias[o] + scale[o] * Σ weight(i, o) * input[i]`.
     pub fn new(weight: impl Fn(usize, usize) -> i8, mut scale: Aligned<OUT>, bias: Aligned<OUT>) -> Self {
-        const { assert!(IN.is_multiple_of(LANES) && OUT.is_multiple_of(TILE)) };
-        // Sums of whole words may wrap, but those of an output must not. With at most 512 inputs none can.
-        let reach = |output| (0..IN).map(|input| u32::from(weight(input, output).unsigned_abs())).sum::<u32>();
-        assert!(IN <= 512 || (0..OUT).all(|output| reach(output) < 1 << 16), "an output could overflow");
+        // With at most 512 inputs, no output can overflow. Sums of whole words may wrap.
+        const { assert!(IN.is_multiple_of(LANES) && IN <= 512 && OUT.is_multiple_of(TILE)) };
         let tile = |group: usize, pair: usize| {
             Tile(std::array::from_fn(|n| {
                 let [low, high] =
@@ -127,14 +125,6 @@ pub fn relu<S: Simd, const N: usize>(simd: S, mut values: Aligned<N>) -> Aligned
         store(load(simd, &*values, at).max(0.0), &mut *values, at);
     }
     values
-}
-
-/// Turns logits into values from 0 to 1.
-#[inline(always)]
-pub fn squash<S: Simd>(simd: S, values: &mut [f32]) {
-    for at in vectors(values.len()) {
-        store(sigmoid(load(simd, values, at)), values, at);
-    }
 }
 
 #[inline(always)]

@@ -185,7 +185,8 @@ impl Stft {
         for at in vectors(power.len().min(spectra[0].bins.len())) {
             let mut total = splat(simd, 0.0);
             for spectrum in spectra {
-                let (re, im) = load_bins(simd, &spectrum.bins, at);
+                let parts = bytemuck::cast_slice(&spectrum.bins);
+                let (re, im) = load(simd, parts, 2 * at).deinterleave(load(simd, parts, 2 * at + LANES));
                 total = re.mul_add(re, im.mul_add(im, total));
             }
             store(total * scale, power, at);
@@ -223,20 +224,6 @@ impl Stft {
 #[inline(always)]
 pub fn is_constant(samples: &[f32]) -> bool {
     samples.chunks(LANES).all(|chunk| chunk.iter().fold(true, |same, &x| same & (x == samples[0])))
-}
-
-/// The real and the imaginary parts of a vector of `bins`.
-#[inline(always)]
-pub fn load_bins<S: Simd>(simd: S, bins: &[Complex], at: usize) -> (V<S>, V<S>) {
-    let parts = bytemuck::cast_slice(bins);
-    load(simd, parts, 2 * at).deinterleave(load(simd, parts, 2 * at + LANES))
-}
-
-#[inline(always)]
-pub fn store_bins<S: Simd>((re, im): (V<S>, V<S>), bins: &mut [Complex], at: usize) {
-    let (parts, (low, high)) = (bytemuck::cast_slice_mut(bins), re.interleave(im));
-    store(low, parts, 2 * at);
-    store(high, parts, 2 * at + LANES);
 }
 
 /// Multiplies each of `bins` by its real gain.

@@ -1,8 +1,7 @@
-//! The denoising networks in the scenes that fill a call.
+//! The default denoiser in the scenes that fill a call.
 
 use std::f32::consts::TAU;
 
-use rstest::rstest;
 use testkit::buffers::float_info;
 use testkit::measure::{amplitude, band_db, largest_step, level_db, snr_db};
 use testkit::signals::{self, at_level, in_room, mix, noise, samples, speech, speech_by, switched, tone};
@@ -10,12 +9,11 @@ use testkit::signals::{self, at_level, in_room, mix, noise, samples, speech, spe
 use crate::support::*;
 
 const DEFAULT: &str = "lsfdenoise";
-const DEEP: &str = "lsfdenoise method=deep";
 const FULL_RATE: u32 = 48_000;
 
-fn denoised_at_full_rate(element: &str, input: &[f32]) -> Vec<f32> {
+fn denoised_at_full_rate(input: &[f32]) -> Vec<f32> {
     init();
-    Rig::new(element, &float_info(FULL_RATE, 1)).feed(input).end().output()
+    Rig::new(DEFAULT, &float_info(FULL_RATE, 1)).feed(input).end().output()
 }
 
 /// A signal at [`RATE`] and this level, from its value at each time.
@@ -63,8 +61,8 @@ fn hiss(seconds: f32, dbfs: f32) -> Vec<f32> {
 }
 
 /// How far each loud 250 ms is turned down.
-fn loud_falls(element: &str, input: &[f32]) -> Vec<f32> {
-    let output = denoised(element, input);
+fn loud_falls(input: &[f32]) -> Vec<f32> {
+    let output = denoised(DEFAULT, input);
     let loud = input.chunks(4000).zip(output.chunks(4000)).filter(|(block, _)| level_db(block) > -32.0);
     loud.map(|(before, after)| level_db(before) - level_db(after)).collect()
 }
@@ -77,12 +75,12 @@ fn fall_between_sentences(description: &str, sound: &[f32]) -> f32 {
     suppression_db(&input, &denoised(description, &input), 4.5, 4.45 + sound.len() as f32 / RATE as f32)
 }
 
-#[rstest]
-fn noise_alone_is_removed_after_a_fade_in_or_dither(#[values(DEFAULT, DEEP)] element: &str) {
+#[test]
+fn noise_alone_is_removed_after_a_fade_in_or_dither() {
     let fan = noise(RATE, 12.0, -30.0, 1);
     let faded: Vec<f32> = fan.iter().enumerate().map(|(n, x)| x * (n as f32 / 3200.0).min(1.0)).collect();
     for input in [faded, [noise(RATE, 0.1, -96.0, 2), fan].concat()] {
-        let output = denoised(element, &input);
+        let output = denoised(DEFAULT, &input);
         for second in 0..12 {
             let fall = suppression_db(&input, &output, second as f32, second as f32 + 1.0);
             // The network alone leaves a little, until the rule for steady sound takes over.
@@ -91,33 +89,33 @@ fn noise_alone_is_removed_after_a_fade_in_or_dither(#[values(DEFAULT, DEEP)] ele
     }
 }
 
-#[rstest]
-fn a_mains_buzz_is_removed(#[values(DEFAULT, DEEP)] element: &str) {
+#[test]
+fn a_mains_buzz_is_removed() {
     for period in [960, 800] {
         let input: Vec<f32> = (0..480_000).map(|n| 0.04 * ((n % period) as f32 / period as f32 - 0.5)).collect();
-        let fall = level_db(&input) - level_db(&denoised_at_full_rate(element, &input));
+        let fall = level_db(&input) - level_db(&denoised_at_full_rate(&input));
         assert!(fall > 19.0, "a period of {period}: {fall} dB");
     }
 }
 
-#[rstest]
-fn a_hum_stays_removed_for_a_minute(#[values(DEFAULT, DEEP)] element: &str) {
+#[test]
+fn a_hum_stays_removed_for_a_minute() {
     let input = mix(&tone(RATE, 60.0, 100.0, -37.0), &noise(RATE, 60.0, -70.0, 1));
-    let output = denoised(element, &input);
+    let output = denoised(DEFAULT, &input);
     for second in 0..60 {
         let fall = suppression_db(&input, &output, second as f32, second as f32 + 1.0);
         assert!(fall > 19.0, "second {second}: {fall} dB");
     }
 }
 
-#[rstest]
-fn any_steady_sound_goes_in_the_end_and_claims_no_voice(#[values(DEFAULT, DEEP)] element: &str) {
+#[test]
+fn any_steady_sound_goes_in_the_end_and_claims_no_voice() {
     // A chord and a frozen vowel, both of which are wanted sound while they are short.
     let chord =
         [262.0, 330.0, 392.0, 524.0].map(|hertz| tone(RATE, 8.0, hertz, -30.0)).into_iter().reduce(|a, b| mix(&a, &b));
     let vowel = speech(RATE, 1.0)[2400..2560].repeat(800);
     for input in [chord.unwrap(), vowel] {
-        let mut rig = Rig::mono(&format!("{element} post-messages=true interval=1000000000"));
+        let mut rig = Rig::mono("lsfdenoise post-messages=true interval=1000000000");
         let fall = suppression_db(&input, &rig.feed(&input).end().output(), 5.0, 8.0);
         assert!(fall > 19.5, "{fall} dB");
         let message = &rig.messages()[6];
@@ -126,52 +124,52 @@ fn any_steady_sound_goes_in_the_end_and_claims_no_voice(#[values(DEFAULT, DEEP)]
     }
 }
 
-#[rstest]
-fn a_first_word_after_long_steady_noise_is_kept(#[values(DEFAULT, DEEP)] element: &str) {
+#[test]
+fn a_first_word_after_long_steady_noise_is_kept() {
     let clean = [vec![0.0; 160_000], speech(RATE, 1.0)].concat();
-    let output = denoised(element, &mix(&clean, &noise(RATE, 11.0, -29.0, 1)));
+    let output = denoised(DEFAULT, &mix(&clean, &noise(RATE, 11.0, -29.0, 1)));
     let fall = suppression_db(&clean, &output, 10.0, 10.15);
     assert!(fall < 3.0, "{fall} dB");
 }
 
-#[rstest]
-fn talkers_who_overlap_are_not_chopped(#[values(DEFAULT, DEEP)] element: &str) {
+#[test]
+fn talkers_who_overlap_are_not_chopped() {
     let [first, second, third] = ["en-us", "en+f3", "en+m3"].map(|voice| speech_by(voice, RATE, 40.0));
     let two = mix(&first[..480_000], &second[70_000..]);
     for input in [mix(&two, &third[150_000..]), two] {
-        let falls = loud_falls(element, &input);
+        let falls = loud_falls(&input);
         assert!(falls.len() > 100 && falls.iter().all(|&fall| fall < 6.0), "{falls:?}");
     }
 }
 
-#[rstest]
-fn a_voice_from_an_intercom_is_kept(#[values(DEFAULT, DEEP)] element: &str) {
+#[test]
+fn a_voice_from_an_intercom_is_kept() {
     let without_bass = |sound: Vec<f32>, _| mix(&sound, &signals::scaled(&low_passed(&sound, 500.0, 1), -1.0));
     let narrow = at_level(&low_passed(&(0..6).fold(speech(RATE, 8.0), without_bass), 1500.0, 6), -26.0);
     let overdriven: Vec<f32> = narrow.iter().map(|x| (30.0 * x).tanh()).collect();
     for voice in [narrow, at_level(&overdriven, -26.0)] {
-        let falls = loud_falls(element, &mix(&voice, &hiss(8.0, -50.0)));
+        let falls = loud_falls(&mix(&voice, &hiss(8.0, -50.0)));
         assert!(falls.len() > 15 && falls.iter().all(|&fall| fall < 6.0), "{falls:?}");
     }
 }
 
-#[rstest]
-fn a_throbbing_rumble_is_turned_down(#[values(DEFAULT, DEEP)] element: &str) {
+#[test]
+fn a_throbbing_rumble_is_turned_down() {
     for hertz in [8.0, 12.0, 18.0] {
         let mut rumble = low_passed(&hiss(12.0, -20.0), 40.0, 1).into_iter();
         let input = drawn(12.0, -30.0, |time| rumble.next().unwrap() * (1.0 + 0.9 * (TAU * hertz * time).sin()));
-        let fall = suppression_db(&input, &denoised(element, &input), 2.0, 12.0);
+        let fall = suppression_db(&input, &denoised(DEFAULT, &input), 2.0, 12.0);
         // Near 12 Hz some of it comes back after a while. The aim there too is 15 dB.
         assert!(fall > if hertz == 12.0 { 8.0 } else { 15.0 }, "{hertz} Hz: {fall} dB");
     }
 }
 
-#[rstest]
-fn first_words_over_a_rumble_are_kept(#[values(DEFAULT, DEEP)] element: &str) {
+#[test]
+fn first_words_over_a_rumble_are_kept() {
     let rumble = at_level(&low_passed(&hiss(2.0, -20.0), 51.4, 3), -20.0);
     for voice in ["en-us", "en+f3"] {
         let input = mix(&speech_by(voice, RATE, 3.0)[1600..], &rumble);
-        let output = denoised(element, &input);
+        let output = denoised(DEFAULT, &input);
         for word in [0..4000, 4000..10_000, 10_000..16_000] {
             let [before, after] = [&input, &output].map(|sound| band_db(&sound[word.clone()], RATE, 300.0..4000.0));
             assert!(before - after < 3.0, "{voice}, {word:?}: {} dB", before - after);
@@ -179,12 +177,12 @@ fn first_words_over_a_rumble_are_kept(#[values(DEFAULT, DEEP)] element: &str) {
     }
 }
 
-#[rstest]
-fn a_high_whine_stays_gone_during_speech(#[values(DEFAULT, DEEP)] element: &str) {
+#[test]
+fn a_high_whine_stays_gone_during_speech() {
     let talk = [vec![0.0; 24_000], speech(FULL_RATE, 5.5)].concat();
     for hertz in [10_000.0, 15_020.0] {
         let input = mix(&talk, &tone(FULL_RATE, 6.0, hertz, -46.0));
-        let output = denoised_at_full_rate(element, &input);
+        let output = denoised_at_full_rate(&input);
         for (before, after) in input.chunks(24_000).zip(output.chunks(24_000)) {
             let [before, after] = [before, after].map(|sound| band_db(sound, FULL_RATE, hertz - 8.0..hertz + 8.0));
             assert!(before - after > 19.0, "{hertz} Hz: {} dB", before - after);
@@ -192,16 +190,15 @@ fn a_high_whine_stays_gone_during_speech(#[values(DEFAULT, DEEP)] element: &str)
     }
 }
 
-#[rstest]
-fn fricatives_keep_their_top_octave(#[values(DEFAULT, DEEP)] element: &str) {
+#[test]
+fn fricatives_keep_their_top_octave() {
     let input = signals::noisy_speech(FULL_RATE, 8.0, 20.0);
-    let kept = [speech(FULL_RATE, 8.0), denoised_at_full_rate(element, &input)]
-        .map(|x| band_db(&x, FULL_RATE, 8000.0..9000.0));
+    let kept = [speech(FULL_RATE, 8.0), denoised_at_full_rate(&input)].map(|x| band_db(&x, FULL_RATE, 8000.0..9000.0));
     assert!(kept[0] - kept[1] < 1.0, "{kept:?}");
 }
 
-#[rstest]
-fn sirens_birds_crockery_and_breaths_between_sentences_are_turned_down(#[values(DEFAULT, DEEP)] element: &str) {
+#[test]
+fn sirens_birds_crockery_and_breaths_between_sentences_are_turned_down() {
     let chirps = whistle(4.0, |time| 3000.0 + 9000.0 * (time % 0.13));
     let air = noise(RATE, 4.0, -30.0, 5);
     let mut hiss = air.windows(3).map(|three| three[2] - three[0]);
@@ -212,24 +209,24 @@ fn sirens_birds_crockery_and_breaths_between_sentences_are_turned_down(#[values(
         ("breaths", drawn(3.9, -36.0, |time| hiss.next().unwrap() * (3.0 * time).sin().powi(2))),
     ];
     for (name, sound) in sounds {
-        let fall = fall_between_sentences(element, &sound);
+        let fall = fall_between_sentences(DEFAULT, &sound);
         // Breaths are the nearest to a whisper, which is kept. The aim for them too is 10 dB.
         assert!(fall > if name == "breaths" { 7.0 } else { 10.0 }, "{name}: {fall} dB");
     }
 }
 
-#[rstest]
-fn a_deep_limit_is_used_on_keys_and_a_street_between_sentences(#[values(DEFAULT, DEEP)] element: &str) {
+#[test]
+fn a_deep_limit_is_used_on_keys_and_a_street_between_sentences() {
     let mut street = noise(RATE, 4.0, -30.0, 6).into_iter();
     let street = drawn(4.0, -36.0, |time| street.next().unwrap() * (1.3 + (2.0 * time).sin()));
     for (name, sound) in [("keys", impacts(4.0, 0.15, 0.04, &[900.0, 2700.0])), ("street", street)] {
-        let fall = fall_between_sentences(&format!("{element} max-attenuation=60"), &sound);
+        let fall = fall_between_sentences("lsfdenoise max-attenuation=60", &sound);
         assert!(fall > 40.0, "{name}: {fall} dB");
     }
 }
 
-#[rstest]
-fn a_high_sung_note_is_kept(#[values(DEFAULT, DEEP)] element: &str) {
+#[test]
+fn a_high_sung_note_is_kept() {
     for hertz in [330.0, 520.0] {
         let mut phase = 0.0;
         let note = drawn(2.5, -26.0, |time| {
@@ -242,29 +239,29 @@ fn a_high_sung_note_is_kept(#[values(DEFAULT, DEEP)] element: &str) {
             (1..9).map(|n| formants(n as f32 * hertz).iter().sum::<f32>() * (n as f32 * TAU * phase).sin()).sum()
         });
         let input = mix(&note, &noise(RATE, 2.5, -70.0, 1));
-        let fall = suppression_db(&input, &denoised(element, &input), 0.0, 2.5);
+        let fall = suppression_db(&input, &denoised(DEFAULT, &input), 0.0, 2.5);
         assert!(fall < 3.0, "{hertz} Hz: {fall} dB");
     }
 }
 
-#[rstest]
-fn dialled_digits_are_kept(#[values(DEFAULT, DEEP)] element: &str) {
+#[test]
+fn dialled_digits_are_kept() {
     let digit = |n: usize| {
         let pair = [[697.0, 770.0, 852.0, 941.0][n % 4], [1209.0, 1336.0, 1477.0][n % 3]];
         let [low, high] = pair.map(|hertz| tone(RATE, 0.2, hertz, -23.0));
         switched(&mix(&low, &high), RATE, 0.1, 0.1)
     };
     let input = mix(&(0..40).flat_map(digit).collect::<Vec<_>>(), &noise(RATE, 8.0, -60.0, 1));
-    for (before, after) in input.chunks(3200).zip(denoised(element, &input).chunks(3200)) {
+    for (before, after) in input.chunks(3200).zip(denoised(DEFAULT, &input).chunks(3200)) {
         assert!(level_db(before) - level_db(after) < 3.0, "{} dB", level_db(before) - level_db(after));
     }
 }
 
-#[rstest]
-fn dereverb_takes_out_as_much_of_the_room_as_is_asked(#[values(DEFAULT, DEEP)] element: &str) {
+#[test]
+fn dereverb_takes_out_as_much_of_the_room_as_is_asked() {
     let dry = speech(RATE, 10.0);
     let input = mix(&in_room(&dry, RATE, 0.8), &noise(RATE, 10.0, -70.0, 1));
-    let outputs = [0.0, 0.5, 1.0].map(|share| denoised(&format!("{element} dereverb={share}"), &input));
+    let outputs = [0.0, 0.5, 1.0].map(|share| denoised(&format!("lsfdenoise dereverb={share}"), &input));
     // The room rings on where the dry speech has stopped.
     let tail_db = |sound: &[f32]| {
         let tails = sound.chunks(800).zip(dry.chunks(800)).skip(20).filter(|(_, dry)| level_db(dry) < -70.0);
@@ -273,38 +270,32 @@ fn dereverb_takes_out_as_much_of_the_room_as_is_asked(#[values(DEFAULT, DEEP)] e
     let [none, half, all] = outputs.each_ref().map(|output| tail_db(&input) - tail_db(output));
     assert!(none < 1.0 && (2.5..7.0).contains(&half) && all > 8.0, "{none}, {half} and {all} dB");
     assert!(snr_db(&input, &outputs[0]) > 20.0 && level_db(&input) - level_db(&outputs[2]) < 4.0);
-    assert!(outputs[2] == denoised(element, &input));
-}
-
-#[test]
-fn the_papers_method_ignores_dereverb() {
-    let input = in_room(&speech(RATE, 4.0), RATE, 0.8);
+    assert!(outputs[2] == denoised(DEFAULT, &input));
     assert!(denoised("lsfdenoise method=lsf dereverb=0", &input) == denoised("lsfdenoise method=lsf", &input));
 }
 
-#[rstest]
-fn changing_dereverb_does_not_click(#[values(DEFAULT, DEEP)] element: &str) {
+#[test]
+fn changing_dereverb_does_not_click() {
     use gst::prelude::*;
     let input = in_room(&speech(RATE, 4.0), RATE, 0.8);
-    let mut rig = Rig::mono(element);
+    let mut rig = Rig::mono(DEFAULT);
     for (chunk, share) in input.chunks(1234).zip([0.0, 1.0].into_iter().cycle()) {
         rig.element.set_property("dereverb", share);
         rig.feed(chunk);
     }
     let output = rig.end().output();
-    assert!(output != denoised(element, &input));
+    assert!(output != denoised(DEFAULT, &input));
     for (before, after) in input.chunks(1600).zip(output.chunks(1600)) {
         assert!(largest_step(after) < 1.2 * largest_step(before));
     }
 }
 
-#[rstest]
-fn the_noise_level_leaves_out_the_room_and_counts_noise_that_fluctuates(#[values(DEFAULT, DEEP)] element: &str) {
+#[test]
+fn the_noise_level_leaves_out_the_room_and_counts_noise_that_fluctuates() {
     let keys = at_level(&impacts(10.0, 0.15, 0.04, &[900.0, 2700.0]), -36.0);
     for (t60_s, added) in [(1.3, noise(RATE, 10.0, -56.0, 1)), (0.3, mix(&keys, &noise(RATE, 10.0, -65.0, 1)))] {
         let talk = [vec![0.0; 8000], in_room(&speech(RATE, 9.5), RATE, t60_s)].concat();
-        let messages =
-            Rig::mono(&format!("{element} post-messages=true interval=0")).feed(&mix(&talk, &added)).end().messages();
+        let messages = Rig::mono("lsfdenoise post-messages=true interval=0").feed(&mix(&talk, &added)).end().messages();
         let error = messages[0].get::<f64>("noise-level").unwrap() as f32 - level_db(&added);
         assert!(error.abs() < 3.0, "in {t60_s} s: {error} dB");
     }

@@ -36,7 +36,6 @@ DENOISERS = {
     "audiornnoise": "audiornnoise",
     "lsfdenoise method=lsf max-attenuation=13": "lsfdenoise method=lsf max-attenuation=13",
     "lsfdenoise": "lsfdenoise",
-    "lsfdenoise method=deep": "lsfdenoise method=deep",
 }
 _MAX_PEER_DELAY_S = 0.03
 

@@ -6,7 +6,7 @@ import pytest
 from tools.evaluation.scores import si_sdr
 from tools.signals import basics
 from tools.signals.talkers import synthetic_talker
-from tools.training import bridge, denoiser_data, gain_networks, layers, perceptual, scenes
+from tools.training import bridge, denoiser_data, layers, perceptual, scenes
 
 
 @pytest.fixture
@@ -38,17 +38,6 @@ def test_the_written_out_gru_gradient_is_the_automatic_one(random, monkeypatch, 
     written = jax.grad(lambda network: jnp.sum(layers.gru(network, "test", inputs, jnp.zeros((11, 32))) ** 3))(network)
     for ours, automatic in zip(jax.tree.leaves(written), jax.tree.leaves(jax.grad(plain)(network)), strict=True):
         np.testing.assert_allclose(ours, automatic, atol=1e-3, rtol=1e-3)
-
-
-def test_deep_grown_from_hybrid_starts_with_its_gains(random):
-    speech = synthetic_talker(random, 8)[: 120 * bridge.denoiser.HOP]
-    noisy = speech + basics.at_snr(basics.white(random, len(speech)), speech, 10)
-    rows = denoiser_data.frames(scenes.Scene(noisy, speech, speech, np.ones_like(noisy), 1, "talk"))
-    hybrid, gains = layers.loaded(bridge.ROOT / "src/denoise/hybrid/weights.safetensors"), []
-    for design in gain_networks.DESIGNS.values():
-        network = layers.grown(hybrid, design.untrained(random))
-        gains.append(design.run(network, denoiser_data.parts(rows[:, None])[0], jnp.zeros((1, design.states))).gains)
-    assert np.std(gains[0]) > 0.2 and np.mean(abs(np.subtract(*gains))) < 0.02
 
 
 def test_features_do_not_depend_on_the_level(random):

@@ -1,4 +1,4 @@
-"""Train a gain network of `lsfdenoise`."""
+"""Train the gain network of `lsfdenoise method=hybrid`."""
 
 from pathlib import Path
 
@@ -11,11 +11,11 @@ from tools.evaluation.scores import quality
 from tools.signals import basics
 from tools.signals.basics import RATE, Signal
 
-from . import denoiser_loss, layers, loop, perceptual
+from . import denoiser_loss, gain_network, layers, loop, perceptual
 from .bridge import ROOT
 from .bridge import denoiser as rust
 from .denoiser_data import DRY_SHARE, Batch, Streams, frames, parts, scene_supply
-from .gain_networks import DESIGNS, Heard
+from .gain_network import STATES, Heard
 from .layers import Network
 from .scenes import Scene, scene
 from .sources import Sources
@@ -51,10 +51,10 @@ def _validation(corpus: Path) -> tuple[Signal, Signal]:
 
 class Denoiser:
     def __init__(self, run: loop.Run) -> None:
-        self._design, self._supply = DESIGNS[run.name], scene_supply(run.options, run.random)
-        self._streams = Streams(self._supply, run.random, run.options.batch, self._design.states)
+        self._supply = scene_supply(run.options, run.random)
+        self._streams = Streams(self._supply, run.random, run.options.batch)
         self._talks, self._noises = _validation(run.options.corpus)
-        self.features, self.network = self._design.features, self._design.untrained(run.random)
+        self.features, self.network = rust.VERSION, gain_network.untrained(run.random)
         self._blank = without_lsf if run.options.without_lsf else lambda heard: heard
         self._by_default = jax.jit(self._default_sounds)
 
@@ -64,16 +64,16 @@ class Denoiser:
     def loss(self, network: Network, batch: Batch) -> tuple[Array, Array]:
         heard, noisy, clean, labels = parts(batch.rows)
         heard = heard._replace(inputs=heard.inputs.at[..., rust.STEERING].set(batch.steering))
-        said = self._design.run(network, self._blank(heard), batch.states[batch.chosen] * batch.goes_on[:, None])
+        said = gain_network.run(network, self._blank(heard), batch.states[batch.chosen] * batch.goes_on[:, None])
         states = batch.states.at[batch.chosen].set(jnp.nan_to_num(said.states))
         return denoiser_loss.loss(said, batch.floor, noisy, clean, labels), states
 
     def _default_sounds(self, network: Network, rows: Array) -> list[Array]:
         """With the default settings: the noisy, the cleaned and the clean samples, and the logits of voice."""
         heard, noisy, clean, _ = parts(rows)
-        said = self._design.run(network, self._blank(heard), jnp.zeros((rows.shape[1], self._design.states)))
+        said = gain_network.run(network, self._blank(heard), jnp.zeros((rows.shape[1], STATES)))
         # In one transform, since several at once can deadlock XLA's threads on two cores.
-        spectra = jnp.concatenate([noisy, (FLOOR + (1 - FLOOR) * said.mask) * noisy, clean], 1)
+        spectra = jnp.concatenate([noisy, (FLOOR + (1 - FLOOR) * said.gains) * noisy, clean], 1)
         return [*jnp.split(perceptual.samples(spectra), 3), said.voice]
 
     def validate(self, network: Network) -> dict[str, float]:
@@ -89,23 +89,19 @@ class Denoiser:
         }
 
     def probe(self, network: Network) -> Array:
-        def held(*shape: int) -> Array:
-            return jnp.broadcast_to(layers.probe(*shape), (20, 1, *shape))
-
-        heard = Heard(layers.probe(20, 1, rust.INPUTS), held(rust.CUES, rust.BINS), held(rust.DETAILS, rust.LOW_BINS))
-        said = self._design.run(network, heard, jnp.zeros((1, self._design.states)))
+        cues = jnp.broadcast_to(layers.probe(rust.CUES, rust.BINS), (20, 1, rust.CUES, rust.BINS))
+        said = gain_network.run(network, Heard(layers.probe(20, 1, rust.INPUTS), cues), jnp.zeros((1, STATES)))
         shares = jax.nn.sigmoid(jnp.stack([said.voice, said.noise], -1))
-        return jnp.concatenate([said.gains, shares, said.trims.real, said.trims.imag], -1)[-1, 0]
+        return jnp.concatenate([said.gains, shares], -1)[-1, 0]
 
 
 def main() -> None:
     parser = loop.parser(__doc__, 64_000, 32)
-    parser.add_argument("--method", choices=DESIGNS, default="hybrid")
     parser.add_argument("--without-lsf", action="store_true", help="to measure what the LSF analysis adds")
     options = parser.parse_args()
     if options.ship and options.without_lsf:
         parser.error("the plugin cannot run weights that were trained --without-lsf")
-    run = loop.Run(options, options.method, ROOT / "src/denoise" / options.method)
+    run = loop.Run(options, "denoiser", ROOT / "src/denoise/hybrid")
     loop.train(run, Denoiser(run))
 
 

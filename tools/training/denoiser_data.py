@@ -1,4 +1,4 @@
-"""Scenes as the gain networks see them, cut into batches that carry their state on."""
+"""Scenes as the gain network sees them, cut into batches that carry their state on."""
 
 import argparse
 from functools import partial
@@ -14,7 +14,7 @@ from tools.signals import basics
 from tools.signals.basics import Random, Signal
 
 from . import bridge
-from .gain_networks import Heard
+from .gain_network import STATES, Heard
 from .perceptual import LEVEL_BAND
 from .scenes import KINDS, Scene, random_kind, scene
 from .sources import Sources
@@ -91,10 +91,9 @@ def frames(sound: Scene) -> Signal:
 
 def parts(rows: Array) -> tuple[Heard, Array, Array, Labels]:
     """Of `frames` shaped (time, stream, value): what a network hears, the noisy and the wanted spectra, the labels."""
-    starts = [_RUST.INPUTS, _RUST.FIRST_DETAIL, _RUST.SPECTRA, _RUST.NUMBER]
-    inputs, cues, details, spectra, labels = jnp.split(rows, starts, -1)
-    size, (a, b, c, d) = rows.shape[:2], jnp.split(spectra / KEPT_SCALE, 4, -1)
-    heard = Heard(inputs, cues.reshape(*size, _RUST.CUES, -1), details.reshape(*size, _RUST.DETAILS, -1))
+    inputs, cues, spectra, labels = jnp.split(rows, [_RUST.INPUTS, _RUST.SPECTRA, _RUST.NUMBER], -1)
+    a, b, c, d = jnp.split(spectra / KEPT_SCALE, 4, -1)
+    heard = Heard(inputs, cues.reshape(*rows.shape[:2], _RUST.CUES, -1))
     return heard, jax.lax.complex(a, b), jax.lax.complex(c, d), Labels(*jnp.moveaxis(labels, -1, 0))
 
 
@@ -130,9 +129,9 @@ class Batch(NamedTuple):
 class Streams:
     """Many streams at different stages, each with the state that the network left it in."""
 
-    def __init__(self, supply: Supply, random: Random, size: int, state_size: int) -> None:
+    def __init__(self, supply: Supply, random: Random, size: int) -> None:
         self._supply, self._random, self._size, running = supply, random, size, RUNNING_BATCHES * size
-        self._empty = np.zeros((running, state_size), np.float32)
+        self._empty = np.zeros((running, STATES), np.float32)
         self._places, self._left, self._limits = np.zeros((3, running), np.intp)
 
     def batch(self, states: Array | None) -> Batch:

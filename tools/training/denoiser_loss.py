@@ -1,4 +1,4 @@
-"""What the gain networks are held to."""
+"""What the gain network is held to."""
 
 import jax
 import jax.numpy as jnp
@@ -7,7 +7,7 @@ from jax import Array
 
 from . import perceptual
 from .denoiser_data import Labels
-from .gain_networks import Said
+from .gain_network import Said
 
 COMPRESSION = 0.3
 ABOVE_RUMBLE = slice(3, None)
@@ -65,8 +65,8 @@ def _meters(said: Said, labels: Labels) -> Array:
 
 def loss(said: Said, floor: Array, noisy: Array, clean: Array, labels: Labels) -> Array:
     """For spectra at listening level, shaped (time, stream, bin), and the lowest gain of each stream."""
-    estimate, heard = (floor[:, None] + (1 - floor[:, None]) * said.mask) * noisy, _power(noisy)
-    kept = jnp.minimum(_power(said.mask), 1) * heard
+    estimate, heard = (floor[:, None] + (1 - floor[:, None]) * said.gains) * noisy, _power(noisy)
+    kept = said.gains**2 * heard
     return (
         _sound(estimate, clean, labels)
         + 8 * _leak(kept, heard, labels)

@@ -140,25 +140,6 @@ def loaded(path: Path) -> Network:
     }
 
 
-def _places(count: int, among: int, blocks: int) -> np.ndarray:
-    """Where so many values go among more, if both come in so many `blocks`."""
-    return np.arange(among).reshape(blocks, -1)[:, : count // blocks].ravel()
-
-
-def grown(old: Network, new: Network) -> Network:
-    """`new`, with the layers of `old` inside its own. Their outputs at first ignore the inputs that they gain."""
-    result = dict(new)
-    for name, layer in old.items():
-        weights, bias = np.array(new[name]["weights"]), np.array(new[name]["bias"])
-        # An output layer reads two layers side by side, and a GRU's layers have three gates.
-        rows = _places(len(layer["weights"]), len(weights), 2 if name == "output" else 1)
-        columns = _places(len(layer["bias"]), len(bias), 3 if name.endswith(("_input", "_recurrent")) else 1)
-        weights[:, columns] = 0
-        weights[np.ix_(rows, columns)], bias[columns] = layer["weights"], layer["bias"]
-        result[name] = {"weights": jnp.asarray(weights), "bias": jnp.asarray(bias)}
-    return result
-
-
 def probe(*shape: int) -> Array:
     """Fixed inputs between -2 and 2, which the Rust tests work out in the same way."""
     return jnp.asarray((np.arange(np.prod(shape)) ** 2 % 1009 / 252 - 2).reshape(shape), jnp.float32)

@@ -69,7 +69,7 @@ def parser(description: str | None, steps: int, batch: int) -> argparse.Argument
     result.add_argument("--memory", type=float, default=2, help="gigabytes of the newest data to draw from")
     result.add_argument("--hearings", type=float, default=2, help="the most that data is reused before more is awaited")
     result.add_argument("--seed", type=int, default=1)
-    result.add_argument("--start", type=Path, help="a weights file to go on from, which may be of a narrower network")
+    result.add_argument("--start", type=Path, help="a weights file to go on from")
     result.add_argument(
         "--runs", type=Path, default=ROOT / "out", help="holds a folder for each network, which is resumed"
     )
@@ -125,7 +125,7 @@ def train(run: Run, task: Task) -> None:
         return network, optax.incremental_update(network, mean, share), moments, loss, feedback
 
     options = run.options
-    first = layers.grown(layers.loaded(options.start) if options.start else {}, task.network)
+    first = layers.loaded(options.start) if options.start else task.network
     saved = run.saved or _Checkpoint(first, first, optimizer.init(first))
     (network, mean, moments, step, minutes), started = saved, _STARTED - 60 * saved.minutes
 

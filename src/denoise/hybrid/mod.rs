@@ -1,66 +1,90 @@
 //! `method=hybrid`: LSF and spectral noise tracking steer a small recurrent gain network.
 
-use once_cell::sync::Lazy;
+mod floor;
+mod history;
+pub mod inputs;
+pub mod network;
+mod pauses;
 
-use super::learned::inputs::{Cues, INPUTS, VERSION};
-use super::learned::mask::Trims;
-use super::learned::trunk::{State, Trunk, Verdict};
-use super::learned::{Learned, Network};
-use crate::dsp::layers::squash;
-use crate::dsp::lpc::MAX_BINS;
+use super::method::{Enhancer, Findings, Request};
+use super::parts::high_band::Bins;
+use super::synthesis::Windows;
 use crate::dsp::simd::*;
-use crate::dsp::weights::Weights;
+use crate::dsp::stft::{Spectrum, Stft, Window, apply_gains};
+use floor::Floor;
+use inputs::{Inputs, STEERING, steering};
+use network::GainNetwork;
+use pauses::Pauses;
 
-pub const CELLS: usize = 96;
+/// Weighting a windowed spectrum resolves harmonics.
+pub const WINDOWS: Windows = Windows { analysis: Window::Sine, fade: Window::Hann };
 
-pub type Hybrid = Learned<HybridNetwork, 0>;
-
-fn weights() -> Weights<'static> {
-    Weights::new(include_bytes!("weights.safetensors"), VERSION)
+pub struct Hybrid {
+    bins: Bins,
+    inputs: Inputs,
+    network: GainNetwork,
+    /// The network either keeps a room or removes it. For a `dereverb` between, this copy keeps it, and the gains are mixed.
+    keeper: Option<GainNetwork>,
+    pauses: Pauses,
+    floor: Floor,
 }
 
-type Layers = Trunk<CELLS, { 2 * CELLS }, { 3 * CELLS }>;
-
-static LAYERS: Lazy<Layers> = Lazy::new(|| Trunk::new(&weights()));
-
-/// A trunk and nothing more.
-#[derive(Clone)]
-pub struct HybridNetwork {
-    layers: &'static Layers,
-    state: State<CELLS, { 2 * CELLS }>,
-}
-
-impl Default for HybridNetwork {
-    fn default() -> Self {
-        Self { layers: &LAYERS, state: State::default() }
+impl Hybrid {
+    pub fn new(hop: usize) -> Self {
+        Self {
+            bins: Bins::new(hop),
+            inputs: Inputs::default(),
+            network: GainNetwork::default(),
+            keeper: None,
+            pauses: Pauses::default(),
+            floor: Floor::default(),
+        }
     }
 }
 
-impl Network<0> for HybridNetwork {
-    type Ear = ();
-
-    #[inline(always)]
-    fn step<S: Simd>(
-        &mut self,
-        simd: S,
-        inputs: &[f32; INPUTS],
-        cues: Cues,
-        _: &(),
-        gains: &mut [f32; MAX_BINS],
-    ) -> (Verdict, Trims<0>) {
-        let embedded = self.layers.embedding.forward(simd, inputs);
-        let verdict = self.layers.step(simd, &mut self.state, (inputs, embedded), cues, gains);
-        squash(simd, gains);
-        (verdict, Trims::default())
+impl Enhancer for Hybrid {
+    fn windows(&self) -> Windows {
+        WINDOWS
     }
-}
 
-#[cfg(test)]
-mod tests {
-    use super::*;
+    fn reset(&mut self) {
+        self.bins.reset();
+        self.inputs.reset();
+        (self.network, self.keeper, self.pauses, self.floor) = Default::default();
+    }
 
-    #[test]
-    fn matches_the_trainer() {
-        crate::denoise::learned::assert_matches_the_trainer::<HybridNetwork, 0>(&(), &weights());
+    fn process(&mut self, level: Level, stft: &mut Stft, spectra: &mut [Spectrum], request: Request) -> Findings {
+        dispatch!(level, simd => {
+            stft.power(simd, spectra, &mut self.bins.power);
+            let (power, gains) = self.bins.low_band();
+            let (inputs, cues) = self.inputs.update(simd, power, Request { dereverb: request.dereverb.ceil(), ..request });
+            if request.dereverb.fract() == 0.0 {
+                self.keeper = None;
+            } else if self.keeper.is_none() {
+                self.keeper = Some(self.network.clone());
+            }
+            let verdict = self.network.step(simd, inputs, cues, gains);
+            if let Some(keeper) = &mut self.keeper {
+                let (mut inputs, mut kept) = (*inputs, *gains);
+                inputs[STEERING..][..2].copy_from_slice(&steering(request.attenuation_db, 0.0));
+                keeper.step(simd, &inputs, cues, &mut kept);
+                gains.iter_mut().zip(kept).for_each(|(gain, kept)| *gain = kept + request.dereverb * (*gain - kept));
+            }
+            let voice_probability = self.inputs.steadiness.gate(simd, gains, verdict.voice);
+            self.bins.extend(simd, voice_probability);
+            self.floor.map(&mut self.bins.gains, request, voice_probability);
+            for spectrum in spectra {
+                apply_gains(simd, &self.bins.gains, &mut spectrum.bins);
+            }
+            let mut found = Findings { voice_probability, ..Findings::default() };
+            if request.wants_levels {
+                found.input_power = sum(simd, &self.bins.power);
+                let low_power = sum(simd, self.bins.low_band().0);
+                let share = verdict.noise_share.max(self.inputs.steadiness.closed_share());
+                let estimate = share * low_power + self.bins.high_noise_power(simd);
+                found.noise_power = self.pauses.corrected(estimate, found.input_power, voice_probability);
+            }
+            found
+        })
     }
 }

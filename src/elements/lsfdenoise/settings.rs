@@ -9,8 +9,6 @@ pub enum Method {
     Lsf,
     #[enum_value(name = "LSF and spectral noise tracking steer a small recurrent network", nick = "hybrid")]
     Hybrid,
-    #[enum_value(name = "A larger network that also mends phases, for the best sound", nick = "deep")]
-    Deep,
 }
 
 impl From<Method> for denoise::Method {
@@ -18,7 +16,6 @@ impl From<Method> for denoise::Method {
         match method {
             Method::Lsf => Self::Lsf,
             Method::Hybrid => Self::Hybrid,
-            Method::Deep => Self::Deep,
         }
     }
 }

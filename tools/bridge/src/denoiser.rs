@@ -1,18 +1,13 @@
-//! The gain networks' side of the bridge.
+//! The gain network's side of the bridge.
 
 use gstspeechacoustics::denoise::{Audio, AudioMut, Config, Denoiser, MaxAttenuation};
 use gstspeechacoustics::train::denoise::bands::{self, BANDS};
-use gstspeechacoustics::train::denoise::deep::relatives::{DETAILS, LOW_BINS, RELATIVES, Relatives};
-use gstspeechacoustics::train::denoise::deep::{
-    BIN_OUTPUTS, CELLS as DEEP_CELLS, GROUP_BINS, GROUP_CELLS, GROUPS, TRIM_SCALE, VERSION as DEEP_VERSION,
-};
 use gstspeechacoustics::train::denoise::features::{
     CUES as LSF_CUES_END, FIRST_LSF_CUE, LSF_END, LSF_LEVELS, RISE, RISE_SCALE,
 };
-use gstspeechacoustics::train::denoise::hybrid::CELLS as HYBRID_CELLS;
 use gstspeechacoustics::train::denoise::inputs::{self, CUES, INPUTS, Inputs, STEERING, VERSION};
-use gstspeechacoustics::train::denoise::trunk::*;
-use gstspeechacoustics::train::denoise::{Ear, Request, WINDOWS};
+use gstspeechacoustics::train::denoise::network::*;
+use gstspeechacoustics::train::denoise::{Request, WINDOWS};
 use gstspeechacoustics::train::dsp::{Framer, MAX_BINS as BINS, Stft};
 use gstspeechacoustics::train::simd::*;
 use pyo3::buffer::PyBuffer;
@@ -22,10 +17,9 @@ use pyo3::types::PyByteArray;
 use crate::RATE;
 
 const HOP: usize = BINS;
-/// A row holds the inputs, the cues, and from here on the details that `deep` hears.
-const FIRST_DETAIL: usize = INPUTS + CUES * BINS;
-/// Then come the real and the imaginary parts of the noisy spectrum, and those of the wanted one.
-const SPECTRA: usize = FIRST_DETAIL + DETAILS * LOW_BINS;
+/// A row holds the network's inputs and the cues. From here on it holds the real and the imaginary parts of the noisy
+/// spectrum, and those of the wanted one.
+const SPECTRA: usize = INPUTS + CUES * BINS;
 /// It ends with the hop's number.
 const NUMBER: usize = SPECTRA + 4 * BINS;
 const WIDTH: usize = NUMBER + 1;
@@ -35,7 +29,7 @@ fn rows(python: Python, noisy: PyBuffer<f32>, wanted: PyBuffer<f32>) -> PyResult
     let signals = [noisy.to_vec(python)?, wanted.to_vec(python)?];
     let mut stft = Stft::new(HOP, WINDOWS.analysis);
     let mut spectra = [stft.new_spectrum(), stft.new_spectrum()];
-    let (mut extractor, mut relatives, mut power) = (Inputs::default(), Relatives::new(1), [0.0; BINS]);
+    let (mut extractor, mut power) = (Inputs::default(), [0.0; BINS]);
     let mut rows = Vec::with_capacity(signals[0].len() / HOP * WIDTH);
     let each = |index, framer: &Framer<f32>| {
         dispatch!(Level::new(), simd => {
@@ -47,10 +41,8 @@ fn rows(python: Python, noisy: PyBuffer<f32>, wanted: PyBuffer<f32>) -> PyResult
             }
             stft.power(simd, &spectra[..1], &mut power);
             let (inputs, cues) = extractor.update(simd, &power, Request::new(20.0, 1.0, false));
-            relatives.hear(simd, &spectra[..1], inputs);
             rows.extend_from_slice(inputs);
             cues.into_iter().for_each(|cue| rows.extend_from_slice(&**cue));
-            relatives.details.iter().for_each(|detail| rows.extend_from_slice(&**detail));
             for spectrum in &spectra {
                 rows.extend(spectrum.bins[..BINS].iter().map(|bin| bin.re));
                 rows.extend(spectrum.bins[..BINS].iter().map(|bin| bin.im));
@@ -85,10 +77,8 @@ fn cleaned(python: Python, samples: PyBuffer<f32>, attenuation_db: f32) -> PyRes
 #[pymodule]
 pub fn denoiser(module: &Bound<PyModule>) -> PyResult<()> {
     export!(module, VERSION, HOP, BINS, BANDS, INPUTS, CUES, LSF_LEVELS, LSF_END, FIRST_LSF_CUE, LSF_CUES_END);
-    export!(module, FIRST_DETAIL, SPECTRA, NUMBER, WIDTH, HYBRID_CELLS, CUE_BINS, VOICE, OUTPUTS);
+    export!(module, SPECTRA, NUMBER, WIDTH, EMBEDDING, CELLS, CUE_BINS, VOICE, OUTPUTS);
     export!(module, STEERING, RISE, RISE_SCALE, SCENE_CELLS, SCENE_FRAMES, NOISE, NOISE_SCALE);
-    export!(module, DEEP_VERSION, DEEP_CELLS, DETAILS, LOW_BINS, RELATIVES);
-    export!(module, GROUPS, GROUP_BINS, GROUP_CELLS, BIN_OUTPUTS, TRIM_SCALE);
     let numbers: [f32; BANDS] = std::array::from_fn(|band| band as f32);
     let of_bins = dispatch!(Level::new(), simd => bands::spread(simd, &numbers).map(V::to_array));
     module.add("BAND_OF_BIN", of_bins.as_flattened().iter().map(|&band| band as usize).collect::<Vec<_>>())?;

@@ -1,4 +1,4 @@
-//! All that every gain network is told of a frame.
+//! All that the gain network is told of a frame.
 
 use super::history::{HISTORY_CUES, History};
 use crate::denoise::method::Request;
@@ -15,8 +15,6 @@ pub const INPUTS: usize = features::INPUTS + 2 * LANES;
 pub const CUES: usize = features::CUES + HISTORY_CUES;
 /// The features leave their last two inputs empty, and the [`steering`] goes there.
 pub const STEERING: usize = features::INPUTS - 2;
-
-pub type Cues<'a> = [&'a Aligned<MAX_BINS>; CUES];
 
 /// Tells the network what is asked of it, since the best gain for a frame depends on both.
 pub fn steering(attenuation_db: f32, dereverb: f32) -> [f32; 2] {
@@ -51,7 +49,7 @@ impl Inputs {
         simd: S,
         power: &[f32; MAX_BINS],
         request: Request,
-    ) -> (&[f32; INPUTS], Cues<'_>) {
+    ) -> (&[f32; INPUTS], [&Aligned<MAX_BINS>; CUES]) {
         let features = self.features.update(simd, power);
         self.values[..features::INPUTS].copy_from_slice(&*features.inputs);
         self.values[STEERING..][..2].copy_from_slice(&steering(request.attenuation_db, request.dereverb));

@@ -1,4 +1,4 @@
-//! Maps a network's gains onto the range that `max-attenuation` leaves.
+//! Maps the network's gains onto the range that `max-attenuation` leaves.
 
 use super::inputs::depth;
 use crate::denoise::HOP_S;
