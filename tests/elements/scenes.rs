@@ -143,6 +143,33 @@ fn talkers_who_overlap_are_not_chopped() {
 }
 
 #[test]
+fn most_of_the_talk_after_a_drop_in_gain_is_kept() {
+    for voice in ["en-us", "en+f3"] {
+        let mut input = mix(&speech_by(voice, RATE, 9.0), &noise(RATE, 9.0, -38.0, 1));
+        let drop = samples(RATE, 6.0);
+        input[drop..].iter_mut().for_each(|x| *x *= amplitude(-15.0));
+        let output = denoised(DEFAULT, &input);
+        let blocks = input[drop..].chunks(800).zip(output[drop..].chunks(800));
+        let loud = blocks.map(|(before, after)| (level_db(before), level_db(after))).filter(|block| block.0 > -47.0);
+        let (lost, kept): (Vec<_>, Vec<_>) = loud.partition(|(before, after)| before - after > 6.0);
+        assert!(kept.len() > 20 && 5 * lost.len() < kept.len(), "{voice}: {lost:?} lost, {} kept", kept.len());
+    }
+}
+
+#[test]
+fn the_twitter_that_another_suppressor_leaves_is_removed() {
+    let (mut input, mut random) = (noise(RATE, 9.0, -70.0, 1), fastrand::Rng::with_seed(5));
+    for _ in 0..3600 {
+        let (start, peak, step) = (random.usize(..input.len()), 0.01 * random.f32(), TAU / 2.0 * random.f32());
+        for (n, x) in input[start..].iter_mut().take(320).enumerate() {
+            *x += peak * (TAU / 640.0 * n as f32).sin().powi(2) * (step * n as f32).sin();
+        }
+    }
+    let fall = suppression_db(&input, &denoised(DEFAULT, &input), 2.0, 9.0);
+    assert!(fall > 15.0, "{fall} dB");
+}
+
+#[test]
 fn a_voice_from_an_intercom_is_kept() {
     let without_bass = |sound: Vec<f32>, _| mix(&sound, &signals::scaled(&low_passed(&sound, 500.0, 1), -1.0));
     let narrow = at_level(&low_passed(&(0..6).fold(speech(RATE, 8.0), without_bass), 1500.0, 6), -26.0);

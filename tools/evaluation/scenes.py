@@ -3,13 +3,14 @@
 import argparse
 from collections.abc import Callable, Iterator
 from functools import cache
+from itertools import cycle
 from pathlib import Path
 
 import numpy as np
 from scipy import signal
 
 from tools.corpus.index import recordings
-from tools.signals import basics, tones
+from tools.signals import basics, processing, tones
 from tools.signals.basics import RATE, Signal, amplitude, load, normalized
 
 from . import elements
@@ -126,7 +127,53 @@ def wanted(chain: str, corpus: Path, stride: int) -> Iterator[Row]:
     yield _kept(chain, digits, "DTMF digits for 20 s: frames", 10, 0.02)
 
 
-SCENES = {scene.__name__: scene for scene in [noises, events, hums, talkers, wanted]}
+def _pushed_to_talk(talk: Signal, noise: Signal) -> tuple[Signal, Signal]:
+    """The key is down for 1.2 s in every 3, and only dither is left between."""
+    is_down = np.arange(len(talk)) % (3 * RATE) > 1.8 * RATE
+    return talk * is_down, noise * is_down
+
+
+def _gated(talk: Signal, noise: Signal) -> tuple[Signal, Signal]:
+    """The gate opens 4 dB over the noise, holds for 50 ms, and closes by 40 dB."""
+    is_loud = basics.frame_powers(talk + noise, RATE // 100) > 2.5 * np.mean(noise**2)
+    is_open = np.convolve(is_loud, np.ones(6))[: len(is_loud)] > 0
+    gains = np.interp(np.arange(len(talk)), np.arange(len(is_open)) * (RATE // 100), np.maximum(is_open, 0.01))
+    return talk * gains, noise * gains
+
+
+def _turned_down(talk: Signal, noise: Signal) -> tuple[Signal, Signal]:
+    """By 15 dB, for 2 s in every 6. Only those count."""
+    is_down = np.arange(len(talk)) % (6 * RATE) > 4 * RATE
+    gains = np.where(is_down, amplitude(-15), 1)
+    return talk * gains * is_down, noise * gains + talk * ~is_down
+
+
+def _kept_in_chain(chain: str, talk: Signal, rest: Signal) -> float:
+    cleaned = elements.denoised(chain, talk + rest + _floor(len(talk)), RATE)
+    return float(np.mean(changes(talk, cleaned, 20, 0.05) >= LOST_DB))
+
+
+def _after_subtraction(chain: str, corpus: Path, path: Path) -> float:
+    noise = processing.twittering(np.random.default_rng(len(path.name)), looped(path, NOISE_S))
+    return reduction(noise[2 * RATE :], elements.denoised(chain, noise, RATE)[2 * RATE :])
+
+
+def processed(chain: str, corpus: Path, stride: int) -> Iterator[Row]:
+    paths, voices = held_out(corpus, "noise", 4 * stride), cycle(held_out_talkers(corpus))
+    pairs = [(np.resize(next(voices), 18 * RATE), looped(path, 18) * amplitude(-3)) for path in paths]
+    for name, process in [("A gate", _gated), ("Push-to-talk", _pushed_to_talk), ("A drop in gain", _turned_down)]:
+        figures = list(elements.in_parallel(_kept_in_chain, ((chain, *process(*pair)) for pair in pairs)))
+        kept = {path.stem: figure for path, figure in zip(paths, figures, strict=True)}
+        yield (
+            f"{name}, at 15 dB SNR: loud 50 ms blocks that lose over 6 dB",
+            f"{100 - 100 * np.mean(figures):.1f} %",
+            kept,
+        )
+    falls = _each(_after_subtraction, chain, corpus, paths)
+    yield "Everyday noises that are 15 dB down, after spectral subtraction", _share(falls, 15), falls
+
+
+SCENES = {scene.__name__: scene for scene in [noises, events, hums, talkers, wanted, processed]}
 
 
 def main() -> None:

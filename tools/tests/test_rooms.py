@@ -66,6 +66,19 @@ def test_a_gate_and_a_denoiser_widen_the_range_and_a_compressor_narrows_it(rando
     assert range_db(processing.compressed(random, sound)) < range_db(sound) - 3
 
 
+def test_a_gate_gives_every_track_the_gains_that_the_first_calls_for(random: Random) -> None:
+    loud = basics.white(random, 2 * RATE) * np.repeat([1, 1e-4], RATE)
+    first, second = processing.gated(random, np.stack([loud, np.ones(2 * RATE)]))
+    np.testing.assert_allclose(first, loud * second, atol=1e-5)
+    assert second[RATE // 2] > 0.9 and second[-1] < 0.2
+
+
+def test_a_key_passes_noise_during_talk_alone(random: Random) -> None:
+    talk = basics.white(random, 6 * RATE) * np.repeat([0, 1, 0], 2 * RATE)
+    gains = processing.keyed(random, np.ones(6 * RATE), talk)
+    assert gains[2 * RATE + 64 : 4 * RATE].min() == 1 and max(gains[RATE], gains[-1]) < 0.18
+
+
 def test_the_labels_are_in_the_order_that_rust_reads() -> None:
     dry = t60_data.scaled(rooms.no_room().figures) * bridge.t60.SCALES + bridge.t60.CENTRES
     assert dry == pytest.approx([np.log(0.06)] * bridge.t60.TIMES + [40, 28, 1], abs=1e-4)

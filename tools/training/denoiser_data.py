@@ -30,6 +30,8 @@ IDLE_FRAMES = 20
 ONSET_FRAMES = 6
 # A stream may open on a word, with nothing to compare it to. Doubt should then favour the word.
 OPENING_FRAMES, OPENING_CARE = 45, 1.5
+# So it should where a gate or a gain control has misled the trackers.
+PROCESSED_CARE = 2.5
 # Values of `max-attenuation`, and their shares.
 ATTENUATIONS_DB = {20: 0.62, 30: 0.06, 40: 0.24, 60: 0.08}
 _STEERINGS = np.array([_RUST.steering(decibels, 1)[0] for decibels in ATTENUATIONS_DB], np.float32)
@@ -83,7 +85,9 @@ def frames(sound: Scene) -> Signal:
     share = np.clip(of_frames(sound.noisy - sound.wet) / of_frames(sound.noisy), 1e-5, 1)
     is_idle = ~recently(is_active, IDLE_FRAMES)
     is_onset = is_active & recently(is_idle, ONSET_FRAMES + 1)
-    care = KINDS[sound.kind].care + OPENING_CARE * (np.arange(len(rows)) < OPENING_FRAMES)
+    care = max(KINDS[sound.kind].care, PROCESSED_CARE * sound.is_processed) + OPENING_CARE * (
+        np.arange(len(rows)) < OPENING_FRAMES
+    )
     labels = Labels(is_active, is_idle, is_onset, is_active * sound.is_voice, np.log(share), care)
     rows[:, _RUST.STEERING + 1] = _RUST.steering(0, sound.dereverb)[1]
     return np.concatenate([rows[:, :-1], np.stack(labels, -1)], -1, dtype=np.float32)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import fft, ndimage
 
-from tools.signals import acoustics, basics, microphone, noises, talkers, tones
+from tools.signals import acoustics, basics, microphone, noises, processing, talkers, tones
 from tools.signals.basics import RATE, Random, Signal, amplitude, log_uniform, normalized
 
 from .sources import Sources, first_word
@@ -21,6 +21,8 @@ FADE_S = 0.15
 # What is left is raised by this share of the decibels that it has lost, so that a far talker stays loud.
 MAKE_UP = 0.2
 LONGEST_RESPONSE = 3 * RATE // 2
+# So many scenes have been through a gate, a gain control or another suppressor.
+PROCESSED_SHARE = 0.2
 
 
 @dataclass
@@ -33,6 +35,7 @@ class Scene:
     """For each sample, the gain in power that makes a far talker as loud as a near one."""
     dereverb: float
     kind: str
+    is_processed: bool = False
 
     @property
     def is_voice(self) -> bool:
@@ -68,6 +71,15 @@ def _talk(sources: Sources, length: int) -> list[Signal]:
     return [speech * np.exp(0.4 * basics.wander(random, length, 0.7)) if random.random() < 0.2 else speech]
 
 
+def _murmur(sources: Sources) -> Signal:
+    """A listener's "mmm": a voice through closed lips."""
+    random, length = sources.random, int(sources.random.uniform(0.4, 1.2) * RATE)
+    voice = sources.speech(length, 0) if random.random() < 0.5 else sources.singing(length)
+    corner_hz = random.uniform(250, 450)
+    closed = basics.filtered(voice, lambda hertz: 1 / (1 + (hertz / corner_hz) ** 3) + 0.01)
+    return closed * tones.swell(length, 0.06, 0.1)
+
+
 def _turns(sources: Sources, length: int) -> list[Signal]:
     """A near and a far talker, or one alone, with silences of any length around their turns."""
     random = sources.random
@@ -76,7 +88,8 @@ def _turns(sources: Sources, length: int) -> list[Signal]:
     start = min(int(random.exponential(gap_s) * RATE), length // 2) * int(random.integers(2))
     while start < length:
         talker, speech = random.integers(len(tracks)), sources.utterance(int(random.uniform(1, 4.5) * RATE))
-        speech = first_word(speech) if random.random() < 0.15 else speech
+        if (choice := random.random()) < 0.25:
+            speech = first_word(speech) if choice < 0.15 else _murmur(sources)
         basics.add_at(tracks[talker], start, _at_level(speech, levels_db[talker]))
         start += len(speech) + int(random.exponential(gap_s) * RATE)
     return [track for track in tracks if track.any()]
@@ -264,6 +277,21 @@ def _opened(random: Random, tracks: Signal, noise: Signal, share: float) -> tupl
     return tracks * fade if random.random() < 0.4 else tracks, np.asarray(noise * fade + dither, np.float32)
 
 
+def _processed(random: Random, tracks: Signal, noise: Signal, lift: Signal) -> tuple[Signal, Signal, Signal]:
+    """As a voice chain leaves them. Whatever it turns down must not pass for noise, nor its noise for a voice."""
+    choice = random.random()
+    if choice < 0.15:
+        return tracks, processing.twittering(random, noise), lift
+    if choice < 0.55:
+        gains = processing.turned(random, len(noise))
+        return tracks * gains, noise * gains, lift / gains**2
+    if choice < 0.75 and tracks.any():
+        return tracks, processing.keyed(random, noise, tracks[0]), lift
+    effect = [processing.gated, processing.gated, processing.expanded, processing.compressed][random.integers(4)]
+    rows = effect(random, np.stack([tracks[0] + noise, noise, *tracks]))
+    return rows[2:], rows[1], lift
+
+
 def random_kind(random: Random) -> str:
     odds = np.array([kind.odds for kind in KINDS.values()])
     return str(random.choice(list(KINDS), p=odds / odds.sum()))
@@ -282,6 +310,8 @@ def scene(sources: Sources, length: int, kind: str) -> Scene:
     noise = _noise(sources, length, kind, has_room)
     if kind == "interrupted":
         noise += _between(sources, tracks[1])
+    if is_processed := random.random() < PROCESSED_SHARE:
+        tracks, noise, lift = _processed(random, tracks, noise, lift)
     tracks, noise = _opened(random, tracks, noise, 0.45 if kind == "nobody" else 0.1)
     (noisy, wet, wanted), _ = microphone.degraded(random, np.stack([tracks[0] + noise, *tracks]), 0.15)
-    return Scene(noisy, wanted, wet, lift, dereverb, kind)
+    return Scene(noisy, wanted, wet, lift, dereverb, kind, is_processed)
