@@ -7,8 +7,8 @@ use gstspeechacoustics::train::denoise::*;
 use gstspeechacoustics::train::dsp::*;
 use gstspeechacoustics::train::simd::*;
 use gstspeechacoustics::train::t60::features::FeatureExtractor;
+use gstspeechacoustics::train::t60::learned::inputs::Inputs;
 use gstspeechacoustics::train::t60::learned::network::{DecayNetwork, EVIDENCE};
-use gstspeechacoustics::train::t60::learned::pulses::pulses;
 use gstspeechacoustics::train::t60::paper::banks::Bank;
 use gstspeechacoustics::train::t60::paper::decay::{DecayDetector, SHIFT};
 use gstspeechacoustics::train::t60::paper::front_end::FrontEnd;
@@ -102,13 +102,12 @@ fn denoiser(criterion: &mut Criterion) {
 fn analyzer(criterion: &mut Criterion) {
     let (mut extractor, frames) = (FeatureExtractor::new(16_000, 1).0, framers(16_000, 320));
     stage!(criterion, "T60 features, from samples", frames, |simd, frame| extractor.update(simd, frame));
-    let features: Vec<_> = frames
-        .iter()
-        .filter_map(|frame| dispatch!(Level::new(), simd => extractor.update(simd, frame).cloned()))
-        .collect();
-    stage!(criterion, "T60 pulses", [()], |simd, ()| pulses(simd, &extractor));
+    let mut inputs = Inputs::default();
+    let heard = |frame| dispatch!(Level::new(), simd => extractor.update(simd, frame).is_some().then(|| inputs.update(simd, &extractor)));
+    let heard: Vec<_> = frames.iter().filter_map(heard).collect();
+    stage!(criterion, "T60 pulses and tails", [()], |simd, ()| inputs.update(simd, &extractor));
     let (mut network, mut evidence) = (DecayNetwork::default(), [1.0; EVIDENCE]);
-    stage!(criterion, "decay network/listen", features, |simd, features| network.listen(simd, features, features));
+    stage!(criterion, "decay network/listen", heard, |simd, values| network.listen(simd, values));
     stage!(criterion, "decay network/conclude", [100.0], |simd, &frames| network.conclude(simd, &evidence, frames));
     stage!(criterion, "decay network/gather", [()], |simd, ()| network.gather(simd, &mut evidence));
 

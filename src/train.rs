@@ -31,7 +31,7 @@ pub mod t60 {
     }
 
     pub mod learned {
-        pub use crate::t60::learned::{network, pulses};
+        pub use crate::t60::learned::{inputs, network};
     }
 
     pub mod paper {

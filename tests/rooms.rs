@@ -87,6 +87,15 @@ fn a_far_microphone_in_a_long_room_holds_the_truth_in_its_intervals() {
 }
 
 #[test]
+fn noise_that_follows_dither_is_not_taken_for_a_room() {
+    for t60_s in [0.4, 0.8] {
+        let input = [noise(RATE, 0.5, -100.0, 2), speech_in_room(RATE, 14.0, t60_s, 10.0)].concat();
+        let estimate = outcome(&input).unwrap();
+        assert!((estimate.t60_s / f64::from(t60_s) - 1.0).abs() < 0.25, "{t60_s} s: {estimate:?}");
+    }
+}
+
+#[test]
 fn dry_speech_in_noise_reads_as_dry() {
     for snr_db in [10.0, 20.0, 40.0] {
         let estimate = outcome(&noisy_speech(RATE, 15.0, snr_db)).unwrap();

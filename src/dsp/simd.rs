@@ -75,6 +75,18 @@ pub fn sum<S: Simd>(simd: S, values: &[f32]) -> f32 {
     total.reduce_sum()
 }
 
+/// The sum of each of `vectors`, in a lane of its own.
+#[inline(always)]
+pub fn totals<S: Simd>(mut vectors: [V<S>; LANES]) -> V<S> {
+    for left in [8, 4, 2, 1] {
+        for n in 0..left {
+            let (even, odd) = vectors[2 * n].deinterleave(vectors[2 * n + 1]);
+            vectors[n] = even + odd;
+        }
+    }
+    vectors[0]
+}
+
 /// Moves `from` a fraction `rate` of the way to `to`.
 #[inline(always)]
 pub fn lerp<S: Simd>(from: V<S>, to: V<S>, rate: impl SimdInto<V<S>, S>) -> V<S> {

@@ -1,7 +1,7 @@
 //! What the decay network and the papers' speech detector see of a frame. Nothing here depends on the level of the input.
 //!
 //! The detector's weights are frozen, so these features are too: new ones go beside them, as
-//! `learned/pulses.rs` does. The odd factors only bring each feature to a range of about ±2.
+//! `learned/inputs.rs` puts them. The odd factors only bring each feature to a range of about ±2.
 
 use crate::dsp::framing::{Framer, hop_for};
 use crate::dsp::noise::NoiseTracker;
@@ -119,6 +119,16 @@ impl FeatureExtractor {
     /// Of the latest frame.
     pub fn features(&self) -> &Features {
         &self.features
+    }
+
+    /// Of the latest frame's bins, all positive.
+    pub fn magnitudes(&self) -> &[f32; BINS] {
+        &self.past[0]
+    }
+
+    /// The tracked power of the noise in each bin.
+    pub fn noise(&self) -> &[f32] {
+        self.noise.power()
     }
 
     pub fn channels(&self) -> usize {

@@ -20,6 +20,8 @@ DRY_SHARE = 0.05
 # With a microphone at the mouth, and with a gate, a compressor, an echo or a denoiser in the way.
 CLOSE_SHARE = 0.02
 PROCESSED_SHARE = 0.12
+# Opening on dither or a fade, or muted to dither.
+HUSHED_SHARE = 0.1
 SECOND_TALKER_SHARE = 0.07
 # Talk whose fastest falls are under the first of these is seldom used, and from the second on it counts as dry.
 _FALLS_DB = (22, 31)
@@ -74,11 +76,11 @@ class Clips:
         return rooms.random_room(self._random, direct_db=self._random.uniform(18, 34))
 
     def _crowd(self) -> Signal:
-        """Babble in a room of its own, whose decays must not be taken for the talker's. It may swell and ebb."""
+        """Babble that may swell and ebb, mostly in a room whose decays must not be taken for the talker's."""
         random, babble = self._random, self._sources.babble(_POOLED_LENGTH)
         swell = basics.wander(random, _POOLED_LENGTH, basics.log_uniform(random, 0.3, 3))
         babble *= np.exp(swell * max(random.uniform(-0.6, 0.6), 0))
-        return basics.normalized(basics.convolved(babble, self._room().response))
+        return basics.normalized(basics.convolved(babble, self._room().response) if random.random() < 0.75 else babble)
 
     def _noise(self, length: int) -> Signal:
         sources, random, kind = self._sources, self._random, self._random.random()
@@ -92,6 +94,10 @@ class Clips:
         return basics.normalized(other) + noise * basics.amplitude(random.uniform(-25, 0))
 
     def _clip(self, sound: Signal, is_active: NDArray[np.bool], figures: dict[str, float] | None) -> Clip:
+        if self._random.random() < HUSHED_SHARE:
+            gains = processing.hushed(self._random, len(sound))
+            sound = sound * gains + basics.white(self._random, len(sound)) * np.std(sound) * gains.min()
+            is_active = is_active & (gains[:: bridge.t60.HOP] > 0.05)
         (sound,), high_hz = microphone.degraded(self._random, sound[None], 0.12)
         rows = bridge.rows(bridge.t60, sound)
         missing = len(is_active) - 1 - len(rows)
@@ -133,9 +139,11 @@ class Clips:
 
     def _processed(self, sound: Signal, dry: Signal, room: Room) -> Signal:
         random, kind = self._random, self._random.random()
-        if kind < 0.8:
+        if kind < 0.68:
             effects = [processing.gated, processing.expanded, processing.compressed, processing.echoed]
-            return effects[int(kind / 0.2)](random, sound)
+            return effects[int(kind / 0.17)](random, sound)
+        if kind < 0.83:
+            return processing.keyed(random, sound, dry)
         # Denoisers take more or less of the room with the noise.
         kept = room.response * basics.decay(len(room.response), basics.log_uniform(random, 0.2, 10))
         return processing.denoised(random, sound, basics.convolved(dry, kept))

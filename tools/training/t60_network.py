@@ -50,7 +50,7 @@ def listen(network: Network, inputs: Array) -> tuple[list[Array], Array]:
     """For each stride of inputs shaped (time, clip, input): the octaves' and the whole's clues, and speech's logit."""
     frames, clips = inputs.shape[:2]
     context = relu(dense(network["context"], inputs))
-    sets = [part.reshape(frames, -1, rust.OCTAVE_INPUTS) for part in jnp.split(inputs, 2, -1)]
+    sets = [part.reshape(frames, -1, rust.OCTAVE_INPUTS) for part in jnp.split(inputs, rust.SETS, -1)]
     own = dense(network["octave"], jnp.concatenate(sets, -1))
     embedded = relu(own + dense(network["spread"], context).reshape(own.shape))
     octaves = layers.gru(network, "decay", embedded, jnp.zeros((clips * rust.OCTAVES, rust.CELLS)))

@@ -1,15 +1,17 @@
 //! `method=learned`: a small recurrent decay estimator.
 
+pub mod inputs;
 pub mod network;
-pub mod pulses;
+mod pulses;
+mod tails;
 
 use super::Config;
 use super::estimate::{Acoustics, Band, Estimate, Figure, Reason, centre_hz};
 use super::features::{FRAMES_PER_SECOND, FeatureExtractor, OCTAVES, stands_out};
 use super::memory::Memory;
 use crate::dsp::simd::*;
+use inputs::Inputs;
 use network::{Conclusion, DecayNetwork, EVIDENCE};
-use pulses::pulses;
 
 /// The network has seen no longer clips. More evidence is scaled down to this much, which is also
 /// about where more speech stops helping.
@@ -32,6 +34,7 @@ const SUMS: usize = EVIDENCE + LANES;
 
 pub struct Learned {
     config: Config,
+    inputs: Inputs,
     network: DecayNetwork,
     pending: Aligned<SUMS>,
     memory: Memory<SUMS>,
@@ -40,8 +43,8 @@ pub struct Learned {
 
 impl Learned {
     pub fn new(config: Config) -> Self {
-        let (network, pending, memory) = Default::default();
-        Self { config, network, pending, memory, has_voice: false }
+        let (inputs, network, pending, memory) = Default::default();
+        Self { config, inputs, network, pending, memory, has_voice: false }
     }
 
     /// Takes over the evidence of an estimator for another format.
@@ -51,7 +54,7 @@ impl Learned {
 
     /// Forgets the sound, but not the evidence.
     pub fn restart(&mut self) {
-        self.network = DecayNetwork::default();
+        (self.inputs, self.network) = Default::default();
     }
 
     pub fn forget(&mut self) {
@@ -63,7 +66,7 @@ impl Learned {
     /// Takes the latest frame of `extractor`, and returns the probability of speech.
     #[inline(always)]
     pub fn listen<S: Simd>(&mut self, simd: S, extractor: &FeatureExtractor) -> f32 {
-        self.network.listen(simd, extractor.features(), &pulses(simd, extractor))
+        self.network.listen(simd, &self.inputs.update(simd, extractor))
     }
 
     /// Counts that frame as speech.

@@ -5,16 +5,14 @@
 
 use once_cell::sync::Lazy;
 
-use super::pulses::VERSION;
+use super::inputs::{INPUTS, SETS, VERSION};
 use crate::dsp::layers::{Dense, Gru, added, joined, relu};
 use crate::dsp::simd::*;
 use crate::dsp::weights::Weights;
 use crate::t60::estimate::Figure;
-use crate::t60::features::{self, Features, OCTAVE_INPUTS, OCTAVES};
+use crate::t60::features::{OCTAVE_INPUTS, OCTAVES};
 use crate::t60::listener::{CELLS, CONTEXT, Listener, OctaveStates};
 
-/// The features, then the pulses.
-pub const INPUTS: usize = 2 * features::INPUTS;
 /// The octaves' cells hear every frame. All that reads them weighs only one frame in so many.
 pub const STRIDE_FRAMES: usize = 2;
 pub const CLUES: usize = 32;
@@ -33,7 +31,7 @@ pub const SCALES: [f32; FIGURES] = [1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0,
 pub const OUTPUTS: usize = 4 * LANES;
 
 struct Layers {
-    listener: Listener<{ 2 * OCTAVE_INPUTS }, INPUTS>,
+    listener: Listener<{ SETS * OCTAVE_INPUTS }, INPUTS>,
     whole: Gru<{ 2 * CONTEXT }, CELLS, { 3 * CELLS }>,
     speech: Dense<{ CONTEXT + CELLS }, { 2 * LANES }>,
     clues: Dense<CELLS, { 2 * CLUES }>,
@@ -93,9 +91,9 @@ impl Default for DecayNetwork {
 impl DecayNetwork {
     /// Takes the next frame, and returns the probability that speech or its decay is going on.
     #[simd]
-    pub fn listen<S: Simd>(&mut self, simd: S, features: &Features, pulses: &Features) -> f32 {
+    pub fn listen<S: Simd>(&mut self, simd: S, inputs: &[f32; INPUTS]) -> f32 {
         let layers = self.layers;
-        let context = layers.listener.step(simd, &joined([&**features, &**pulses]), &mut self.octaves);
+        let context = layers.listener.step(simd, inputs, &mut self.octaves);
         self.frames_since_weighed = (self.frames_since_weighed + 1) % STRIDE_FRAMES;
         if self.frames_since_weighed == 0 {
             let detected = layers.listener.detect(simd, &self.octaves);
@@ -179,7 +177,7 @@ mod tests {
             let (mut network, mut evidence, mut speech) = (DecayNetwork::default(), [0.0; EVIDENCE], 0.0);
             let conclusion = dispatch!(level, simd => {
                 for frame in 0..20 {
-                    speech = network.listen(simd, &probe::inputs(2 * frame), &probe::inputs(2 * frame + 1));
+                    speech = network.listen(simd, &probe::inputs(frame));
                     network.gather(simd, &mut evidence);
                 }
                 network.conclude(simd, &evidence, 20.0)

@@ -5,10 +5,8 @@
 //! correlation of its complex bins with those above them.
 
 use crate::dsp::simd::*;
-use crate::t60::features::{self, BINS, EDGES, FeatureExtractor, Features, OCTAVE_INPUTS, OCTAVES};
+use crate::t60::features::{BINS, EDGES, FeatureExtractor, Features, OCTAVE_INPUTS, OCTAVES};
 
-/// The version of all the decay network's inputs. Raise it with any change to what these mean.
-pub const VERSION: u32 = features::VERSION + 1;
 /// The wide octaves are judged by this many of their bins, which is enough.
 const MAX_BINS: usize = 64;
 
