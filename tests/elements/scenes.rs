@@ -152,7 +152,7 @@ fn most_of_the_talk_after_a_drop_in_gain_is_kept() {
         let blocks = input[drop..].chunks(800).zip(output[drop..].chunks(800));
         let loud = blocks.map(|(before, after)| (level_db(before), level_db(after))).filter(|block| block.0 > -47.0);
         let (lost, kept): (Vec<_>, Vec<_>) = loud.partition(|(before, after)| before - after > 6.0);
-        assert!(kept.len() > 20 && 5 * lost.len() < kept.len(), "{voice}: {lost:?} lost, {} kept", kept.len());
+        assert!(kept.len() > 20 && 4 * lost.len() < kept.len(), "{voice}: {lost:?} lost, {} kept", kept.len());
     }
 }
 

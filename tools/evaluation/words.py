@@ -55,6 +55,7 @@ def main() -> None:
     parser.add_argument("corpus", type=Path)
     parser.add_argument("--element", action="append", help="a chain to score in place of the usual ones; may repeat")
     parser.add_argument("--takes", type=int, default=2, help="how often each passage is heard in each condition")
+    parser.add_argument("--without-timestamps", action="store_true", help="in which Whisper may skip most of a passage")
     options = parser.parse_args()
     with TemporaryDirectory() as folder:
         TransformersConverter(MODEL, copy_files=["tokenizer.json"]).convert(folder, force=True)
@@ -62,7 +63,8 @@ def main() -> None:
     normalize = WhisperTokenizer.from_pretrained(MODEL).normalize
 
     def heard(samples: Signal) -> str:
-        parts, _ = model.transcribe(samples, "en", beam_size=1, temperature=0, without_timestamps=True)
+        decoding = {"beam_size": 1, "temperature": 0, "without_timestamps": options.without_timestamps}
+        parts, _ = model.transcribe(samples, "en", **decoding)
         return str(normalize(" ".join(part.text for part in parts)))
 
     def errors(reference: str, samples: Signal) -> int:
