@@ -50,7 +50,7 @@ def keyed(random: Random, samples: Signal, talk: Signal) -> Signal:
 def turned(random: Random, length: int) -> Signal:
     """The gains of a microphone that is turned up or down now and then, or of one that keeps hunting."""
     if random.random() < 0.25:
-        return np.exp(random.uniform(0.2, 0.7) * wander(random, length, log_uniform(random, 0.3, 2)))
+        return np.asarray(np.exp(random.uniform(0.2, 0.7) * wander(random, length, log_uniform(random, 0.3, 2))))
     count = 1 + random.poisson(length / RATE / 5)
     times = np.repeat(np.sort(random.uniform(0, length, count)), 2) + np.tile([0, 1], count) * random.uniform(10, 1600)
     levels_db = np.r_[0, random.uniform(-24, -6, count) * (np.arange(count) % 2 == 0)]
