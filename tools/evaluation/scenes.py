@@ -1,7 +1,7 @@
 """Score denoisers in the scenes that fill a call, on talkers and noises that were never trained on."""
 
 import argparse
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from itertools import cycle
 from pathlib import Path
@@ -99,8 +99,12 @@ def hums(chain: str, corpus: Path, stride: int) -> Iterator[Row]:
     yield "Hums and buzzes: the worst second after the first, dB", f"{min(figures.values()):.1f}", figures
 
 
-def _kept(chain: str, sounds: dict[str, Signal], measure: str, within_db: float, seconds: float) -> Row:
-    jobs = ((chain, sound + _floor(len(sound)), RATE) for sound in sounds.values())
+def _kept(
+    chain: str, sounds: dict[str, Signal], measure: str, within_db: float, seconds: float, rests: Sequence[Signal] = ()
+) -> Row:
+    """Each of `sounds` is heard with the one of `rests` in its place, if any, which does not count."""
+    heard = map(np.add, sounds.values(), rests) if rests else sounds.values()
+    jobs = ((chain, sound + _floor(len(sound)), RATE) for sound in heard)
     outputs = zip(sounds.items(), elements.in_parallel(elements.denoised, jobs), strict=True)
     kept = {name: float(np.mean(changes(sound, out, within_db, seconds) >= LOST_DB)) for (name, sound), out in outputs}
     return f"{measure} that lose over 6 dB", f"{100 - 100 * np.mean(list(kept.values())):.1f} %", kept
@@ -148,11 +152,6 @@ def _turned_down(talk: Signal, noise: Signal) -> tuple[Signal, Signal]:
     return talk * gains * is_down, noise * gains + talk * ~is_down
 
 
-def _kept_in_chain(chain: str, talk: Signal, rest: Signal) -> float:
-    cleaned = elements.denoised(chain, talk + rest + _floor(len(talk)), RATE)
-    return float(np.mean(changes(talk, cleaned, 20, 0.05) >= LOST_DB))
-
-
 def _after_subtraction(chain: str, corpus: Path, path: Path) -> float:
     noise = processing.twittering(np.random.default_rng(len(path.name)), looped(path, NOISE_S))
     return reduction(noise[2 * RATE :], elements.denoised(chain, noise, RATE)[2 * RATE :])
@@ -162,13 +161,9 @@ def processed(chain: str, corpus: Path, stride: int) -> Iterator[Row]:
     paths, voices = held_out(corpus, "noise", 4 * stride), cycle(held_out_talkers(corpus))
     pairs = [(np.resize(next(voices), 18 * RATE), looped(path, 18) * amplitude(-3)) for path in paths]
     for name, process in [("A gate", _gated), ("Push-to-talk", _pushed_to_talk), ("A drop in gain", _turned_down)]:
-        figures = list(elements.in_parallel(_kept_in_chain, ((chain, *process(*pair)) for pair in pairs)))
-        kept = {path.stem: figure for path, figure in zip(paths, figures, strict=True)}
-        yield (
-            f"{name}, at 15 dB SNR: loud 50 ms blocks that lose over 6 dB",
-            f"{100 - 100 * np.mean(figures):.1f} %",
-            kept,
-        )
+        talks, rests = zip(*(process(*pair) for pair in pairs), strict=True)
+        sounds = {path.stem: talk for path, talk in zip(paths, talks, strict=True)}
+        yield _kept(chain, sounds, f"{name}, at 15 dB SNR: loud 50 ms blocks", 20, 0.05, rests)
     falls = _each(_after_subtraction, chain, corpus, paths)
     yield "Everyday noises that are 15 dB down, after spectral subtraction", _share(falls, 15), falls
 
