@@ -113,7 +113,8 @@ fn every_instruction_set_gives_the_same_results() {
         });
         (denoised, times_s)
     });
-    for pair in results.collect::<Vec<_>>().windows(2) {
+    let results: Vec<_> = results.collect();
+    for pair in results.iter().flat_map(|one| results.iter().map(move |other| [one, other])) {
         assert!(pair[0].0.iter().zip(&pair[1].0).all(|(lower, higher)| snr_db(higher, lower) > 50.0));
         assert!(pair[0].1.iter().zip(&pair[1].1).all(|(lower, higher)| (higher / lower - 1.0).abs() < 0.01));
     }

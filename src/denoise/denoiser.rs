@@ -17,7 +17,7 @@ pub struct Denoiser<T> {
     framer: Framer<T>,
     engine: Engine,
     /// Each channel's finished hop.
-    finished: Vec<Vec<T>>,
+    finished: Vec<Buffer<T>>,
 }
 
 impl<T: Sample> Denoiser<T> {
@@ -31,7 +31,7 @@ impl<T: Sample> Denoiser<T> {
             channels: config.channels,
             framer: Framer::new(hop, config.channels),
             engine: Engine::new(config, hop),
-            finished: vec![vec![T::default(); hop]; config.channels],
+            finished: vec![buffer([], hop); config.channels],
         })
     }
 

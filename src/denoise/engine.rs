@@ -14,7 +14,7 @@ pub struct Engine {
     /// One for each group of channels that share a gain.
     enhancers: Vec<Box<dyn Enhancer>>,
     /// The second half of each channel's previous frame, filtered and faded out.
-    overlap: Vec<Vec<f32>>,
+    overlap: Vec<Buffer<f32>>,
     /// The lowest gain of this frame and of the one before.
     floor: f32,
     previous_floor: f32,
@@ -29,7 +29,7 @@ impl Engine {
         Self {
             spectra: vec![stft.new_spectrum(); config.channels],
             enhancers,
-            overlap: vec![vec![0.0; hop]; config.channels],
+            overlap: vec![buffer([], hop); config.channels],
             floor: 1.0,
             previous_floor: 1.0,
             stft,
@@ -83,7 +83,7 @@ impl Engine {
             self.synthesis.invert(&mut self.stft, spectrum, floor)
         };
         let (first, second) = filtered.split_at_mut(hop);
-        for ((first, second), overlap) in first.iter_mut().zip(second).zip(overlap) {
+        for ((first, second), overlap) in first.iter_mut().zip(second).zip(overlap.iter_mut()) {
             *first += std::mem::replace(overlap, *second);
         }
         // The filter rings a little into a mute, which must stay silent.

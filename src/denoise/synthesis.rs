@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::Sample;
 use crate::dsp::cache::Cache;
+use crate::dsp::simd::{Buffer, buffer};
 use crate::dsp::stft::{Spectrum, Stft, Window};
 
 /// How a method's frames are cut out and joined again.
@@ -15,9 +16,9 @@ pub struct Windows {
 }
 
 struct Tables {
-    fade: Vec<f32>,
+    fade: Buffer<f32>,
     /// What is left of the fade after the analysis window, with the inverse FFT's scale.
-    after_inverse: Vec<f32>,
+    after_inverse: Buffer<f32>,
 }
 
 pub struct Synthesis {
@@ -31,8 +32,8 @@ impl Synthesis {
         let windows = TABLES.get((windows, hop), || {
             let rest = windows.fade.values(len).zip(windows.analysis.values(len));
             Tables {
-                fade: windows.fade.values(len).collect(),
-                after_inverse: rest.map(|(fade, analysis)| fade / analysis / len as f32).collect(),
+                fade: buffer(windows.fade.values(len), len),
+                after_inverse: buffer(rest.map(|(fade, analysis)| fade / analysis / len as f32), len),
             }
         });
         Self { windows }
@@ -42,7 +43,7 @@ impl Synthesis {
     #[inline(always)]
     pub fn invert<'a>(&self, stft: &'a mut Stft, spectrum: &mut Spectrum, floor: f32) -> &'a mut [f32] {
         let (filtered, offset) = (stft.inverse(&mut spectrum.bins), spectrum.offset * floor);
-        for ((x, window), fade) in filtered.iter_mut().zip(&self.windows.after_inverse).zip(&self.windows.fade) {
+        for ((x, window), fade) in filtered.iter_mut().zip(&*self.windows.after_inverse).zip(&*self.windows.fade) {
             *x = *x * window + offset * fade;
         }
         filtered
@@ -52,7 +53,7 @@ impl Synthesis {
     #[inline(always)]
     pub fn scale<'a, T: Sample>(&self, stft: &'a mut Stft, frame: &[T], gain: f32) -> &'a mut [f32] {
         let scaled = stft.convert(frame, 0.0);
-        scaled.iter_mut().zip(&self.windows.fade).for_each(|(x, fade)| *x *= gain * fade);
+        scaled.iter_mut().zip(&*self.windows.fade).for_each(|(x, fade)| *x *= gain * fade);
         scaled
     }
 

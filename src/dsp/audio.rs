@@ -2,6 +2,8 @@
 
 use std::ops::RangeInclusive;
 
+use super::simd::Buffer;
+
 /// Supported sample rates.
 pub const RATES_HZ: RangeInclusive<u32> = 8_000..=192_000;
 /// Supported channel counts.
@@ -177,19 +179,21 @@ impl<T: Copy> AudioMut<'_, T> {
 
     /// Writes the first `len` samples of each of the `planes`, starting at `to`.
     #[inline(always)]
-    pub(crate) fn write(&mut self, to: usize, planes: &[Vec<T>], len: usize) {
+    pub(crate) fn write(&mut self, to: usize, planes: &[Buffer<T>], len: usize) {
         let channels = planes.len();
         match (self, planes) {
             (Self::Interleaved(all), [left, right]) => {
                 // Both at once, since strided stores do not vectorise.
-                for ((pair, left), right) in all.as_chunks_mut().0[to..][..len].iter_mut().zip(left).zip(right) {
+                for ((pair, left), right) in
+                    all.as_chunks_mut().0[to..][..len].iter_mut().zip(left.iter()).zip(right.iter())
+                {
                     *pair = [*left, *right];
                 }
             }
             (Self::Interleaved(all), [_, _, ..]) => {
                 for (channel, plane) in planes.iter().enumerate() {
                     let groups = all[to * channels..][..len * channels].chunks_exact_mut(channels);
-                    groups.zip(plane).for_each(|(group, sample)| group[channel] = *sample);
+                    groups.zip(plane.iter()).for_each(|(group, sample)| group[channel] = *sample);
                 }
             }
             (Self::Interleaved(all) | Self::Planar(all), _) => {

@@ -1,5 +1,7 @@
 //! Cuts a stream into half-overlapping frames, however it arrives.
 
+use super::simd::{Buffer, buffer};
+
 /// The longest hop of at most `1 / hops_per_second` s for which the FFT is fast.
 ///
 /// Common rates get the exact duration. Others get up to 7 % less, in place of an FFT size with a
@@ -18,7 +20,7 @@ pub fn hop_for(rate: u32, hops_per_second: u32) -> usize {
 
 /// The current frame of each channel: the previous hop, then the one being filled.
 pub struct Framer<T> {
-    samples: Vec<T>,
+    samples: Buffer<T>,
     hop: usize,
     filled: usize,
     has_history: bool,
@@ -26,7 +28,7 @@ pub struct Framer<T> {
 
 impl<T: Copy + Default> Framer<T> {
     pub fn new(hop: usize, channels: usize) -> Self {
-        Self { samples: vec![T::default(); 2 * hop * channels], hop, filled: 0, has_history: false }
+        Self { samples: buffer([], 2 * hop * channels), hop, filled: 0, has_history: false }
     }
 
     pub fn hop(&self) -> usize {

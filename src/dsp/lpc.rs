@@ -63,17 +63,13 @@ impl LpcAnalyzer {
     #[simd]
     pub fn analyze<S: Simd>(&self, simd: S, power: &[f32; MAX_BINS]) -> Lpc {
         let zero = splat(simd, 0.0);
-        let mut energy = zero;
-        for at in vectors(MAX_BINS) {
-            energy = load(simd, power, at).mul_add(load(simd, &*self.lag_zero, at), energy);
-        }
         let mut sums = [zero; 4];
         for (power, lags) in power.as_chunks::<4>().0.iter().zip(self.lags.as_chunks::<4>().0) {
             for n in 0..4 {
                 sums[n] = load(simd, &*lags[n], 0).mul_add(power[n], sums[n]);
             }
         }
-        let energy = energy.reduce_sum();
+        let energy = dot(simd, power, &*self.lag_zero);
         let correlation = ((sums[0] + sums[1]) + (sums[2] + sums[3])) / energy;
 
         // Schur's recursion gives Levinson's result without a sum across lanes.
@@ -104,7 +100,7 @@ mod tests {
         let (a1, a2) = (-2.0 * 0.8 * 1.2_f32.cos(), 0.64);
         let analyzer = LpcAnalyzer::new(MAX_BINS, 16);
         let power = std::array::from_fn(|k| {
-            let z = crate::dsp::stft::Complex::from_polar(1.0, -PI * k as f32 / MAX_BINS as f32);
+            let z = crate::dsp::fft::Complex::from_polar(1.0, -PI * k as f32 / MAX_BINS as f32);
             3.0 / (1.0 + a1 * z + a2 * z * z).norm_sqr() / analyzer.emphasis[k]
         });
         for level in levels() {

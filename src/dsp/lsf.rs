@@ -149,7 +149,7 @@ fn response<S: Simd>(x: V<S>, [sum, difference]: [V<S>; 2]) -> V<S> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::dsp::stft::Complex;
+    use crate::dsp::fft::Complex;
 
     /// Multiplies out the polynomials that have `roots`, and averages them into `A`.
     fn model_with(roots: &[f64]) -> Lpc {

@@ -2,6 +2,7 @@
 
 pub mod audio;
 pub mod cache;
+pub mod fft;
 pub mod framing;
 pub mod layers;
 pub mod lpc;

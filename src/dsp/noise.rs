@@ -15,8 +15,8 @@ const MIN_POWER: f32 = 1e-28;
 
 /// Tracks the noise power in each bin.
 pub struct NoiseTracker {
-    noise: Vec<f32>,
-    mean_presence: Vec<f32>,
+    noise: Buffer<f32>,
+    mean_presence: Buffer<f32>,
     frames: u32,
     start_frames: u32,
     noise_rate: f32,
@@ -30,8 +30,8 @@ impl NoiseTracker {
     /// `bins` must be a whole number of vectors.
     pub fn new(bins: usize, hop_s: f32) -> Self {
         Self {
-            noise: vec![MIN_POWER; bins],
-            mean_presence: vec![0.0; bins],
+            noise: buffer(std::iter::repeat(MIN_POWER), bins),
+            mean_presence: buffer([], bins),
             frames: 0,
             start_frames: (START_S / hop_s).round() as u32,
             noise_rate: 1.0 - (-hop_s / NOISE_TIME_CONSTANT_S).exp(),
@@ -60,15 +60,17 @@ impl NoiseTracker {
             self.mean_presence.fill(0.5);
             return &self.noise;
         }
-        for at in vectors(self.noise.len()) {
-            let (power, noise) = (load(simd, power, at), load(simd, &self.noise, at));
+        let (presence_rate, noise_rate) = (self.presence_rate, self.noise_rate);
+        let (noises, means) = (self.noise.as_chunks_mut::<LANES>().0, self.mean_presence.as_chunks_mut::<LANES>().0);
+        for ((noises, means), powers) in noises.iter_mut().zip(means).zip(power.as_chunks::<LANES>().0) {
+            let (power, noise) = (load(simd, powers, 0), load(simd, noises, 0));
             let log_odds = (power / noise).mul_add(PRESENT_SNR / (1.0 + PRESENT_SNR), -PRESENT_SNR.ln_1p());
             let presence = sigmoid(log_odds);
-            let mean = lerp(load(simd, &self.mean_presence, at), presence, self.presence_rate);
+            let mean = lerp(load(simd, means, 0), presence, presence_rate);
             let presence = mean.simd_gt(STUCK_PRESENCE).select(presence.min(STUCK_PRESENCE), presence);
-            let rate = presence.mul_add(-self.noise_rate, self.noise_rate);
-            store(mean, &mut self.mean_presence, at);
-            store(lerp(noise, power, rate).max(MIN_POWER), &mut self.noise, at);
+            let rate = presence.mul_add(-noise_rate, noise_rate);
+            store(mean, means, 0);
+            store(lerp(noise, power, rate).max(MIN_POWER), noises, 0);
         }
         &self.noise
     }

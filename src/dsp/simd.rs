@@ -7,6 +7,7 @@ use std::cell::Cell;
 use std::f32::consts::{LN_2, LOG2_E};
 use std::ops::{Deref, DerefMut};
 
+use aligned_vec::{AVec, ConstAlign};
 pub use fearless_simd::{Level, dispatch, prelude::*};
 use fearless_simd::{f32x16, i32x16};
 pub use fearless_simd_macros::simd;
@@ -44,6 +45,16 @@ impl<const N: usize> DerefMut for Aligned<N> {
     }
 }
 
+/// As [`Aligned`], for a length that depends on the stream.
+pub type Buffer<T> = AVec<T, ConstAlign<64>>;
+
+/// `len` values: the `first` ones, and then zeros.
+pub fn buffer<T: Default + Clone>(first: impl IntoIterator<Item = T>, len: usize) -> Buffer<T> {
+    let mut buffer = Buffer::with_capacity(64, len);
+    first.into_iter().chain(std::iter::repeat(T::default())).take(len).for_each(|value| buffer.push(value));
+    buffer
+}
+
 /// The index of the first lane of each vector in `len` values.
 #[inline(always)]
 pub fn vectors(len: usize) -> impl Iterator<Item = usize> {
@@ -75,10 +86,31 @@ pub fn sum<S: Simd>(simd: S, values: &[f32]) -> f32 {
     total.reduce_sum()
 }
 
+/// The sum of the products of two runs of whole vectors.
+#[inline(always)]
+pub fn dot<S: Simd>(simd: S, these: &[f32], those: &[f32]) -> f32 {
+    // Two sums take turns, so that neither waits for the last addition.
+    let (mut total, mut other) = (splat(simd, 0.0), splat(simd, 0.0));
+    for (these, those) in these.as_chunks::<LANES>().0.iter().zip(those.as_chunks::<LANES>().0) {
+        (total, other) = (other, load(simd, these, 0).mul_add(load(simd, those, 0), total));
+    }
+    (total + other).reduce_sum()
+}
+
 /// The sum of each of `vectors`, in a lane of its own.
 #[inline(always)]
 pub fn totals<S: Simd>(mut vectors: [V<S>; LANES]) -> V<S> {
-    for left in [8, 4, 2, 1] {
+    // Whole registers and blocks of 128 bits are added first, which needs few shuffles or none.
+    for n in 0..8 {
+        let ((a, b), (c, d)) = (vectors[2 * n].split(), vectors[2 * n + 1].split());
+        vectors[n] = a.combine(c) + b.combine(d);
+    }
+    for n in 0..4 {
+        let ((a, b), (c, d)) = (vectors[2 * n].split(), vectors[2 * n + 1].split());
+        let (a, b, c, d) = (a.split(), b.split(), c.split(), d.split());
+        vectors[n] = a.0.combine(b.0).combine(c.0.combine(d.0)) + a.1.combine(b.1).combine(c.1.combine(d.1));
+    }
+    for left in [2, 1] {
         for n in 0..left {
             let (even, odd) = vectors[2 * n].deinterleave(vectors[2 * n + 1]);
             vectors[n] = even + odd;
@@ -120,7 +152,12 @@ pub fn ln<S: Simd>(x: V<S>) -> V<S> {
 /// `e` to the power `x`, within 1e-5 of its value. Saturates at ±30, far from subnormals.
 #[inline(always)]
 pub fn exp<S: Simd>(x: V<S>) -> V<S> {
-    let octaves = x.max(-30.0).min(30.0) * LOG2_E;
+    exp2(x * LOG2_E)
+}
+
+#[inline(always)]
+fn exp2<S: Simd>(x: V<S>) -> V<S> {
+    let octaves = x.max(-30.0 * LOG2_E).min(30.0 * LOG2_E);
     let rounded = octaves + ROUNDER;
     // Minimax fit of 2^f for f between -1/2 and 1/2.
     let fraction =
@@ -130,12 +167,12 @@ pub fn exp<S: Simd>(x: V<S>) -> V<S> {
 
 #[inline(always)]
 pub fn sigmoid<S: Simd>(x: V<S>) -> V<S> {
-    splat(x.simd, 1.0) / (exp(-x) + 1.0)
+    splat(x.simd, 1.0) / (exp2(x * -LOG2_E) + 1.0)
 }
 
 #[inline(always)]
 pub fn tanh<S: Simd>(x: V<S>) -> V<S> {
-    sigmoid(x + x).mul_add(2.0, -1.0)
+    splat(x.simd, 2.0) / (exp2(x * (-2.0 * LOG2_E)) + 1.0) - 1.0
 }
 
 thread_local!(static LEVEL: Cell<Level> = Cell::new(Level::new()));

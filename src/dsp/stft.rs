@@ -3,14 +3,11 @@
 use std::f64::consts::PI;
 use std::sync::Arc;
 
-use realfft::{ComplexToReal, RealFftPlanner, RealToComplex};
-
 use super::audio::Sample;
 use super::cache::Cache;
+use super::fft::{Complex, Fft, parts};
 use super::simd::*;
 use super::warm_rate;
-
-pub type Complex = rustfft::num_complex::Complex32;
 
 /// A frame with less power than this (-180 dBFS) is digital silence.
 pub const SILENCE_POWER: f32 = 1e-18;
@@ -53,20 +50,18 @@ impl Window {
 
 /// What all transforms of one size and window share.
 struct Plan {
-    forward: Arc<dyn RealToComplex<f32>>,
-    inverse: Arc<dyn ComplexToReal<f32>>,
     /// Padded with zeros to whole vectors.
-    window: Vec<f32>,
+    window: Buffer<f32>,
     /// The square of the window that power is measured under, which also weights the offset.
-    squares: Vec<f32>,
+    squares: Buffer<f32>,
     window_energy: f32,
 }
 
 /// One channel's spectrum, with the DC offset that was kept out of it.
 #[derive(Clone)]
 pub struct Spectrum {
-    /// Padded with zeros to whole vectors.
-    pub bins: Vec<Complex>,
+    /// Padded with zeros to whole vectors. For [`Stft::analyze`] and [`Stft::power`], fewer vectors will do.
+    pub bins: Buffer<Complex>,
     /// An offset would leak far up through the window and hide the speech, so it is tracked apart.
     pub offset: f32,
     /// Whether the frame held one value throughout: a mute, with or without an offset.
@@ -86,8 +81,8 @@ pub struct Stft {
     plan: Arc<Plan>,
     len: usize,
     /// Padded to whole vectors.
-    time: Vec<f32>,
-    scratch: Vec<Complex>,
+    time: Buffer<f32>,
+    fft: Fft,
 }
 
 impl Stft {
@@ -96,22 +91,11 @@ impl Stft {
         let len = 2 * hop;
         let padded = len.next_multiple_of(LANES);
         let plan = PLANS.get((len, window), || {
-            let mut planner = RealFftPlanner::new();
             let measured = if window == Window::Flat { Window::Hamming } else { window };
-            let mut squares: Vec<f32> = measured.values(len).map(|w| w * w).collect();
-            let mut window: Vec<f32> = window.values(len).collect();
-            squares.resize(padded, 0.0);
-            window.resize(padded, 0.0);
-            Plan {
-                forward: planner.plan_fft_forward(len),
-                inverse: planner.plan_fft_inverse(len),
-                window_energy: squares.iter().sum(),
-                squares,
-                window,
-            }
+            let squares = buffer(measured.values(len).map(|w| w * w), padded);
+            Plan { window: buffer(window.values(len), padded), window_energy: squares.iter().sum(), squares }
         });
-        let scratch = plan.forward.get_scratch_len().max(plan.inverse.get_scratch_len());
-        Self { plan, len, time: vec![0.0; padded], scratch: vec![Complex::ZERO; scratch] }
+        Self { plan, len, time: buffer([], padded), fft: Fft::new(len) }
     }
 
     /// Bins from 0 Hz to half the sample rate, both included.
@@ -120,7 +104,7 @@ impl Stft {
     }
 
     pub fn new_spectrum(&self) -> Spectrum {
-        let bins = vec![Complex::ZERO; self.bins().next_multiple_of(LANES)];
+        let bins = buffer([], self.bins().next_multiple_of(LANES));
         Spectrum { bins, offset: 0.0, is_silent: true, frames: 0 }
     }
 
@@ -132,18 +116,14 @@ impl Stft {
             return spectrum.bins.fill(Complex::ZERO);
         }
         let (time, window) = (&mut self.time[..], &self.plan.window[..]);
-        let mut weighted = splat(simd, 0.0);
-        for at in vectors(time.len()) {
-            weighted = load(simd, time, at).mul_add(load(simd, &self.plan.squares, at), weighted);
-        }
         spectrum.frames = spectrum.frames.saturating_add(1);
-        let mean = weighted.reduce_sum() / self.plan.window_energy;
+        let mean = dot(simd, time, &self.plan.squares) / self.plan.window_energy;
         spectrum.offset += warm_rate(spectrum.frames, OFFSET_RATE) * (mean - spectrum.offset);
         spectrum.offset = spectrum.offset.to_f32();
         for (x, w) in time.iter_mut().zip(window) {
             *x = (*x - spectrum.offset) * w;
         }
-        self.forward(&mut spectrum.bins);
+        self.forward(simd, &mut spectrum.bins);
     }
 
     /// Puts `frame`, less `offset`, where [`Self::forward`] takes it from.
@@ -156,24 +136,15 @@ impl Stft {
     }
 
     /// Transforms the samples that [`Self::convert`] or [`Self::inverse`] left, with no window.
-    pub fn forward(&mut self, bins: &mut [Complex]) {
-        let bins = &mut bins[..self.bins()];
-        self.plan
-            .forward
-            .process_with_scratch(&mut self.time[..self.len], bins, &mut self.scratch)
-            .expect("the buffers were sized by the plan");
+    #[inline(always)]
+    pub fn forward<S: Simd>(&mut self, simd: S, bins: &mut [Complex]) {
+        self.fft.forward(simd, &mut self.time[..self.len], bins);
     }
 
     /// The frame that `bins` stand for, times the frame length. Uses `bins` up.
     pub fn inverse(&mut self, bins: &mut [Complex]) -> &mut [f32] {
-        let bins = &mut bins[..self.bins()];
-        bins[0].im = 0.0;
-        bins[self.len / 2].im = 0.0;
         let time = &mut self.time[..self.len];
-        self.plan
-            .inverse
-            .process_with_scratch(bins, time, &mut self.scratch)
-            .expect("the buffers were sized by the plan");
+        self.fft.inverse(bins, time);
         time
     }
 
@@ -185,8 +156,7 @@ impl Stft {
         for at in vectors(power.len().min(spectra[0].bins.len())) {
             let mut total = splat(simd, 0.0);
             for spectrum in spectra {
-                let parts = bytemuck::cast_slice(&spectrum.bins);
-                let (re, im) = load(simd, parts, 2 * at).deinterleave(load(simd, parts, 2 * at + LANES));
+                let (re, im) = parts(simd, &spectrum.bins, at);
                 total = re.mul_add(re, im.mul_add(im, total));
             }
             store(total * scale, power, at);

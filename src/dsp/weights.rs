@@ -6,7 +6,7 @@
 
 use safetensors::{Dtype, SafeTensors};
 
-use super::layers::{Dense, Gru};
+use super::layers::{Gates, Layer};
 use super::simd::Aligned;
 
 pub struct Weights<'a>(SafeTensors<'a>);
@@ -25,15 +25,18 @@ impl<'a> Weights<'a> {
         Aligned(std::array::from_fn(|n| f32::from_le_bytes(floats[n])))
     }
 
-    pub fn dense<const IN: usize, const OUT: usize>(&self, name: &str) -> Dense<IN, OUT> {
+    pub fn dense<L: Layer<IN, OUT>, const IN: usize, const OUT: usize>(&self, name: &str) -> L {
         let weights = self.tensor(&format!("{name}.weights"), Dtype::I8, &[IN, OUT]);
         let (scale, bias) = (self.floats(&format!("{name}.scale")), self.floats(&format!("{name}.bias")));
-        Dense::new(|input, output| weights[input * OUT + output] as i8, scale, bias)
+        L::new(|input, output| weights[input * OUT + output] as i8, scale, bias)
     }
 
-    pub fn gru<const IN: usize, const N: usize, const GATES: usize>(&self, name: &str) -> Gru<IN, N, GATES> {
-        const { assert!(GATES == 3 * N) };
-        Gru { input: self.dense(&format!("{name}_input")), recurrent: self.dense(&format!("{name}_recurrent")) }
+    pub fn gru<I, R, const IN: usize, const N: usize, const GATES: usize>(&self, name: &str) -> Gates<I, R>
+    where
+        I: Layer<IN, GATES>,
+        R: Layer<N, GATES>,
+    {
+        Gates { input: self.dense(&format!("{name}_input")), recurrent: self.dense(&format!("{name}_recurrent")) }
     }
 
     fn tensor(&self, name: &str, kind: Dtype, shape: &[usize]) -> &'a [u8] {

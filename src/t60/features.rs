@@ -3,6 +3,7 @@
 //! The detector's weights are frozen, so these features are too: new ones go beside them, as
 //! `learned/inputs.rs` puts them. The odd factors only bring each feature to a range of about ±2.
 
+use crate::dsp::fft::parts;
 use crate::dsp::framing::{Framer, hop_for};
 use crate::dsp::noise::NoiseTracker;
 use crate::dsp::simd::*;
@@ -66,8 +67,10 @@ impl FeatureExtractor {
     pub fn new(rate: u32, channels: usize) -> (Self, Framer<f32>) {
         let hop = hop_for(rate, FRAMES_PER_SECOND);
         let stft = Stft::new(hop, Window::Hann);
+        let mut spectrum = stft.new_spectrum();
+        spectrum.bins.truncate(BINS);
         let extractor = Self {
-            spectra: vec![stft.new_spectrum(); channels],
+            spectra: vec![spectrum; channels],
             magnitude_scale: (4.0 / 3.0 / channels as f32).sqrt() / hop as f32,
             stft,
             noise: NoiseTracker::new(BINS, 1.0 / FRAMES_PER_SECOND as f32),
@@ -140,10 +143,9 @@ impl FeatureExtractor {
     #[inline(always)]
     pub fn whitened<S: Simd>(&self, simd: S, channel: usize, real: &mut [f32], imaginary: &mut [f32]) {
         let (bins, scale) = (&self.spectra[channel].bins, self.magnitude_scale);
-        let parts = bytemuck::cast_slice(bins);
-        for at in vectors(BINS.min(bins.len())) {
+        for at in vectors(bins.len()) {
             let gain = load(simd, &*self.occupancy, at) * scale / load(simd, &*self.past[0], at);
-            let (re, im) = load(simd, parts, 2 * at).deinterleave(load(simd, parts, 2 * at + LANES));
+            let (re, im) = parts(simd, bins, at);
             store(re * gain, real, at);
             store(im * gain, imaginary, at);
         }
@@ -222,21 +224,35 @@ impl FeatureExtractor {
 /// The sum of each quantity in each third. Spare lanes hold 1.
 #[inline(always)]
 fn sum_thirds<S: Simd, const N: usize>(simd: S, quantities: [&[f32; BINS]; N]) -> [Aligned<THIRD_LANES>; N] {
+    const { assert!(3 * N <= LANES) };
     let mut thirds = [const { Aligned([1.0; THIRD_LANES]) }; N];
-    let lanes = V::from_fn(simd, |lane| lane as f32);
-    for third in 0..THIRDS {
-        let (mut sums, end) = ([splat(simd, 0.0); N], EDGES[third + 1]);
-        for at in (EDGES[third]..end).step_by(LANES) {
-            let is_inside = lanes.simd_lt((end - at) as f32);
-            for (sum, quantity) in sums.iter_mut().zip(quantities) {
-                *sum += is_inside.select(load(simd, quantity, at), splat(simd, 0.0));
+    for octave in 0..OCTAVES {
+        let mut sums = [splat(simd, 0.0); LANES];
+        for own in 0..3 {
+            for at in third_vectors(3 * octave + own) {
+                for (n, quantity) in quantities.into_iter().enumerate() {
+                    sums[3 * n + own] += within_third(load(simd, quantity, at), 3 * octave + own, at);
+                }
             }
         }
-        for (thirds, sum) in thirds.iter_mut().zip(sums) {
-            thirds[third] = sum.reduce_sum();
+        for (thirds, sums) in thirds.iter_mut().zip(totals(sums).to_array().as_chunks::<3>().0) {
+            thirds[3 * octave..][..3].copy_from_slice(sums);
         }
     }
     thirds
+}
+
+/// The first bin of each vector that it takes to cover a `third`.
+#[inline(always)]
+pub fn third_vectors(third: usize) -> impl Iterator<Item = usize> {
+    vectors((EDGES[third + 1] - EDGES[third]).next_multiple_of(LANES)).map(move |at| EDGES[third] + at)
+}
+
+/// The `values` of the bins from `at` on, with zeros past the end of a `third`.
+#[inline(always)]
+pub fn within_third<S: Simd>(values: V<S>, third: usize, at: usize) -> V<S> {
+    let lanes = V::from_fn(values.simd, |lane| lane as f32);
+    lanes.simd_lt((EDGES[third + 1] - at) as f32).select(values, splat(values.simd, 0.0))
 }
 
 /// The sum of the thirds in each octave. Spare lanes hold 1.

@@ -1,7 +1,7 @@
-//! The first layers of a network that listens: one GRU, shared by the octaves, that follows each in turn.
+//! The first layers of a network that listens: one GRU, shared by the octaves, that follows each on its own.
 
 use super::features::{INPUTS, OCTAVE_INPUTS, OCTAVES};
-use crate::dsp::layers::{Dense, Gru, added, relu};
+use crate::dsp::layers::{Dense, Gru, added, joined, relu};
 use crate::dsp::simd::*;
 use crate::dsp::weights::Weights;
 
@@ -37,15 +37,17 @@ impl<const OWN: usize, const ALL: usize> Listener<OWN, ALL> {
     #[inline(always)]
     pub fn step<S: Simd>(&self, simd: S, inputs: &[f32; ALL], states: &mut OctaveStates) -> Aligned<CONTEXT> {
         let context = relu(simd, self.context.forward(simd, inputs));
-        let spread = self.spread.forward(simd, &context);
-        let octaves = states.as_chunks_mut().0.iter_mut().zip(spread.as_chunks::<EMBEDDING>().0);
-        for (octave, (state, spread)) in octaves.enumerate() {
-            let mut own = Aligned::<OWN>::default();
+        let mut own = [[0.0; OWN]; OCTAVES];
+        for (octave, own) in own.iter_mut().enumerate() {
             for (own, set) in own.as_chunks_mut::<OCTAVE_INPUTS>().0.iter_mut().zip(inputs.as_chunks::<INPUTS>().0) {
                 own.copy_from_slice(&set[octave * OCTAVE_INPUTS..][..OCTAVE_INPUTS]);
             }
-            self.decay.step(simd, &relu(simd, added(self.octave.forward(simd, &own), spread)), state);
         }
+        let own = self.octave.forward_each(simd, &own);
+        let own: Aligned<{ OCTAVES * EMBEDDING }> = joined(own.each_ref().map(|own| &own[..]));
+        let embedded = relu(simd, added(self.spread.forward(simd, &context), &own));
+        let embedded: &[[f32; EMBEDDING]; OCTAVES] = bytemuck::cast_ref(&embedded.0);
+        self.decay.step_each(simd, embedded, bytemuck::cast_mut(&mut states.0));
         context
     }
 

@@ -1,4 +1,4 @@
-"""The layers of `src/dsp/layers.rs` in JAX, and the files that `src/dsp/weights.rs` reads."""
+"""The layers of `src/dsp/layers` in JAX, and the files that `src/dsp/weights.rs` reads."""
 
 from collections.abc import Callable
 from pathlib import Path

@@ -5,7 +5,7 @@ use once_cell::sync::Lazy;
 use super::inputs::{CUES, INPUTS, VERSION};
 use crate::denoise::parts::bands::{self, BANDS};
 use crate::denoise::parts::features::{RISE, RISE_SCALE};
-use crate::dsp::layers::{Dense, Gru, added, relu};
+use crate::dsp::layers::{DeltaDense, DeltaGru, Dense, Held, HeldGru, added, relu};
 use crate::dsp::lpc::MAX_BINS;
 use crate::dsp::simd::*;
 use crate::dsp::weights::Weights;
@@ -24,14 +24,17 @@ pub const NOISE: usize = VOICE + 1;
 /// That output times this is the log of the noise's power over the running level.
 pub const NOISE_SCALE: f32 = 3.0;
 pub const OUTPUTS: usize = 192;
+/// The GRUs and the output layer hold a cell until it has moved by this much, which spares half their weights.
+/// More would cost little quality, but lets rounding on another processor change the output by over -50 dB.
+const SLACK: f32 = 0.02;
 
 struct Layers {
     embedding: Dense<INPUTS, EMBEDDING>,
-    first: Gru<EMBEDDING, CELLS, { 3 * CELLS }>,
-    scene: Gru<CELLS, SCENE_CELLS, { 3 * SCENE_CELLS }>,
+    first: DeltaGru<EMBEDDING, CELLS, { 3 * CELLS }>,
+    scene: DeltaGru<CELLS, SCENE_CELLS, { 3 * SCENE_CELLS }>,
     context: Dense<SCENE_CELLS, CELLS>,
-    second: Gru<CELLS, CELLS, { 3 * CELLS }>,
-    output: Dense<{ 2 * CELLS }, OUTPUTS>,
+    second: DeltaGru<CELLS, CELLS, { 3 * CELLS }>,
+    output: DeltaDense<{ 2 * CELLS }, OUTPUTS>,
 }
 
 fn weights() -> Weights<'static> {
@@ -68,6 +71,16 @@ pub struct GainNetwork {
     /// What the scene adds to the second GRU's input.
     context: Aligned<CELLS>,
     frames_since_scene: usize,
+    slack: f32,
+    held: HeldLayers,
+}
+
+#[derive(Clone, Default)]
+struct HeldLayers {
+    first: HeldGru<EMBEDDING, CELLS, { 3 * CELLS }>,
+    scene: HeldGru<CELLS, SCENE_CELLS, { 3 * SCENE_CELLS }>,
+    second: HeldGru<CELLS, CELLS, { 3 * CELLS }>,
+    output: Held<{ 2 * CELLS }, OUTPUTS>,
 }
 
 impl Default for GainNetwork {
@@ -78,6 +91,8 @@ impl Default for GainNetwork {
             scene: Aligned::default(),
             context: Aligned::default(),
             frames_since_scene: 0,
+            slack: SLACK,
+            held: HeldLayers::default(),
         }
     }
 }
@@ -93,14 +108,15 @@ impl GainNetwork {
         gains: &mut [f32; MAX_BINS],
     ) -> Verdict {
         let [first, second] = self.state.as_chunks_mut().0 else { unreachable!() };
-        self.layers.first.step(simd, &relu(simd, self.layers.embedding.forward(simd, inputs)), first);
+        let (layers, slack, held) = (self.layers, self.slack, &mut self.held);
+        layers.first.step(simd, &relu(simd, layers.embedding.forward(simd, inputs)), first, slack, &mut held.first);
         if self.frames_since_scene == 0 {
-            self.layers.scene.step(simd, first, &mut self.scene);
-            self.context = self.layers.context.forward(simd, &self.scene);
+            layers.scene.step(simd, first, &mut self.scene, slack, &mut held.scene);
+            self.context = layers.context.forward(simd, &self.scene);
         }
         self.frames_since_scene = (self.frames_since_scene + 1) % SCENE_FRAMES;
-        self.layers.second.step(simd, &added(self.context.clone(), first), second);
-        let outputs = self.layers.output.forward(simd, &self.state);
+        layers.second.step(simd, &added(self.context.clone(), first), second, slack, &mut held.second);
+        let outputs = layers.output.forward(simd, &self.state, slack, &mut held.output);
 
         for (mut logit, at) in bands::spread(simd, &*outputs).into_iter().zip(vectors(MAX_BINS)) {
             for (index, cue) in cues.into_iter().enumerate() {
@@ -124,7 +140,8 @@ mod tests {
     #[test]
     fn matches_the_trainer() {
         for level in levels() {
-            let (mut network, mut gains, mut verdict) = (GainNetwork::default(), [0.0; MAX_BINS], Verdict::default());
+            let mut network = GainNetwork { slack: 0.0, ..GainNetwork::default() };
+            let (mut gains, mut verdict) = ([0.0; MAX_BINS], Verdict::default());
             for frame in 0..20 {
                 let (inputs, cues) = (probe::inputs(frame), std::array::from_fn(probe::inputs));
                 verdict = dispatch!(level, simd => network.step(simd, &inputs, cues.each_ref(), &mut gains));

@@ -4,7 +4,9 @@ use std::f32::consts::PI;
 use std::sync::Arc;
 
 use crate::dsp::cache::Cache;
-use crate::dsp::stft::{Complex, Stft};
+use crate::dsp::fft::Complex;
+use crate::dsp::simd::*;
+use crate::dsp::stft::Stft;
 
 /// The filter spans 6 ms: this share of a 10 ms hop.
 const FILTER_HOPS: f32 = 0.6;
@@ -13,28 +15,31 @@ const FILTER_HOPS: f32 = 0.6;
 /// with its response is a true linear convolution.
 pub struct Fir {
     /// Cuts an impulse response down to the filter, with the inverse FFT's scale.
-    taper: Arc<Vec<f32>>,
-    response: Vec<Complex>,
+    taper: Arc<Buffer<f32>>,
+    response: Buffer<Complex>,
 }
 
 impl Fir {
     pub fn new(hop: usize) -> Self {
-        static TAPERS: Cache<usize, Vec<f32>> = Cache::new();
+        static TAPERS: Cache<usize, Buffer<f32>> = Cache::new();
         let len = 2 * hop;
         let lag = |n: usize| n.min(len - n) as f32 / (FILTER_HOPS / 2.0 * hop as f32 + 1.0);
         let weight = |n: usize| if lag(n) < 1.0 { (PI / 2.0 * lag(n)).cos() / len as f32 } else { 0.0 };
-        Self { taper: TAPERS.get(hop, || (0..len).map(weight).collect()), response: vec![Complex::ZERO; hop + 1] }
+        Self {
+            taper: TAPERS.get(hop, || buffer((0..len).map(weight), len)),
+            response: buffer([], (hop + 1).next_multiple_of(LANES)),
+        }
     }
 
     /// Eq. 14, then turns `gains` into the response of the zero-phase filter that has them, cut to length.
     #[inline(always)]
-    pub fn shorten(&mut self, stft: &mut Stft, floor: f32, gains: &mut [f32]) {
+    pub fn shorten<S: Simd>(&mut self, simd: S, stft: &mut Stft, floor: f32, gains: &mut [f32]) {
         for (bin, gain) in self.response.iter_mut().zip(&*gains) {
             *bin = gain.max(floor).into();
         }
-        stft.inverse(&mut self.response).iter_mut().zip(&*self.taper).for_each(|(tap, taper)| *tap *= taper);
-        stft.forward(&mut self.response);
-        gains.iter_mut().zip(&self.response).for_each(|(gain, bin)| *gain = bin.re);
+        stft.inverse(&mut self.response).iter_mut().zip(self.taper.iter()).for_each(|(tap, taper)| *tap *= taper);
+        stft.forward(simd, &mut self.response);
+        gains.iter_mut().zip(&*self.response).for_each(|(gain, bin)| *gain = bin.re);
     }
 }
 
@@ -44,7 +49,6 @@ mod tests {
     use crate::denoise::lsf::Wiener;
     use crate::denoise::method::Enhancer;
     use crate::denoise::synthesis::Synthesis;
-    use crate::dsp::simd::*;
     use crate::dsp::stft::apply_gains;
 
     #[test]
@@ -60,8 +64,8 @@ mod tests {
             sum / 160.0 * (PI * lag as f32 / 50.0).cos()
         };
         let (mut gains, mut spectrum) = (wanted.clone(), stft.new_spectrum());
-        Fir::new(80).shorten(&mut stft, 0.1, &mut gains);
         dispatch!(Level::new(), simd => {
+            Fir::new(80).shorten(simd, &mut stft, 0.1, &mut gains);
             stft.analyze(simd, &frame, &mut spectrum);
             apply_gains(simd, &gains, &mut spectrum.bins);
         });

@@ -63,7 +63,7 @@ impl Enhancer for Wiener {
             let mut found = Findings { voice_probability: self.estimate(simd), ..Findings::default() };
             // Wiener's gains stay high in noise, so a voice must not open the gate any sooner.
             self.bins.extend(simd, 0.0);
-            self.fir.shorten(stft, request.floor, &mut self.bins.gains);
+            self.fir.shorten(simd, stft, request.floor, &mut self.bins.gains);
             for spectrum in spectra {
                 apply_gains(simd, &self.bins.gains, &mut spectrum.bins);
             }

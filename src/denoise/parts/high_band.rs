@@ -24,6 +24,10 @@ const NEIGHBOUR_BINS: usize = 6;
 const WHINE_RATIO: f32 = 4.0;
 /// Far under any floor, and keeps products clear of subnormals.
 const MIN_GAIN: f32 = 1e-6;
+/// Keeps the eighth power of the noise's share clear of them.
+const MIN_SHARE: f32 = 0.01;
+/// This many bands are weighed at once.
+const RUN_BANDS: usize = LANES / 2;
 /// The tracker starts this far under 8 kHz, so that every bin has its lower neighbour.
 const FIRST_BIN: usize = MAX_BINS - LANES;
 
@@ -31,15 +35,15 @@ const FIRST_BIN: usize = MAX_BINS - LANES;
 /// [`Self::extend`] the rest.
 pub struct Bins {
     /// Both are padded to whole vectors, and to at least 8 kHz.
-    pub power: Vec<f32>,
-    pub gains: Vec<f32>,
+    pub power: Buffer<f32>,
+    pub gains: Buffer<f32>,
     high_band: HighBand,
 }
 
 impl Bins {
     pub fn new(hop: usize) -> Self {
         let bins = (hop + 1).next_multiple_of(LANES).max(MAX_BINS);
-        Self { power: vec![0.0; bins], gains: vec![1.0; bins], high_band: HighBand::new(hop) }
+        Self { power: buffer([], bins), gains: buffer(std::iter::repeat(1.0), bins), high_band: HighBand::new(hop) }
     }
 
     pub fn reset(&mut self) {
@@ -98,16 +102,30 @@ impl HighBand {
         // Where much is kept below, even steady or hidden sound is wanted, as in music or a fricative.
         let least = (below / (1.0 + (VOICED_WHOLE_GAIN - 1.0) * voice)).min(1.0).powi(2);
         let noise = tracker.update(simd, power);
-        for at in vectors(gains.len()) {
-            let (bin, own) = (at + LANES, load(simd, noise, at + LANES));
-            // The top bins have only their lower neighbours.
-            let above = if bin + LANES < noise.len() { bin + NEIGHBOUR_BINS } else { bin - NEIGHBOUR_BINS };
-            let neighbours = load(simd, noise, bin - NEIGHBOUR_BINS).max(load(simd, noise, above));
-            let notch = (neighbours * WHINE_RATIO / own).min(1.0).max(MIN_GAIN);
-            let (noise, heard) = ((own * notch).reduce_sum(), (load(simd, power, bin) * notch).reduce_sum());
-            let share = noise * NoiseTracker::BIAS / heard.max(noise * NoiseTracker::BIAS);
+        // A vector of bins is a band. Each band's noise and power are summed in a lane of their own.
+        for (run, gains) in gains.chunks_mut(RUN_BANDS * LANES).enumerate() {
+            let mut sums = [splat(simd, 1.0); LANES];
+            for (band, at) in vectors(gains.len()).enumerate() {
+                let bin = (1 + run * RUN_BANDS) * LANES + at;
+                // The top bins have only their lower neighbours.
+                let above = if bin + LANES < noise.len() { bin + NEIGHBOUR_BINS } else { bin - NEIGHBOUR_BINS };
+                let neighbours = load(simd, noise, bin - NEIGHBOUR_BINS).max(load(simd, noise, above));
+                let own = load(simd, noise, bin);
+                let notch = (neighbours * WHINE_RATIO / own).min(1.0).max(MIN_GAIN);
+                (sums[band], sums[RUN_BANDS + band]) = (own * notch, load(simd, power, bin) * notch);
+                store(notch, gains, at);
+            }
+            let sums = totals(sums);
+            let (noise, heard) = (sums * NoiseTracker::BIAS, sums.shift_elements_left::<RUN_BANDS>(1.0));
             // Gentler than Wiener's gain, since fricatives stand little above a hiss.
-            store(notch * (gate * (1.0 - share.powi(8))).max(least), gains, at);
+            let mut share = (noise / heard).min(1.0).max(MIN_SHARE);
+            for _ in 0..3 {
+                share *= share;
+            }
+            let of_bands = share.mul_add(-gate, gate).max(least).to_array();
+            for (gain, at) in of_bands.into_iter().zip(vectors(gains.len())) {
+                store(load(simd, gains, at) * gain, gains, at);
+            }
         }
     }
 }

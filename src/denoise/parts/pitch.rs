@@ -4,7 +4,7 @@ use std::f32::consts::TAU;
 
 use once_cell::sync::Lazy;
 
-use crate::dsp::layers::Dense;
+use crate::dsp::layers::{Dense, Layer};
 use crate::dsp::lpc::BIN_HZ;
 use crate::dsp::simd::*;
 

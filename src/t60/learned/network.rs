@@ -112,8 +112,9 @@ impl DecayNetwork {
         }
         let [octaves @ .., whole] = evidence.as_chunks_mut().0 else { unreachable!() };
         let steer = self.layers.steer.forward(simd, &self.whole);
-        for (state, evidence) in self.octaves.as_chunks().0.iter().zip(octaves) {
-            add_clues(simd, &added(self.layers.clues.forward(simd, state), &steer), evidence);
+        let clues: [_; OCTAVES] = self.layers.clues.forward_each(simd, bytemuck::cast_ref(&self.octaves.0));
+        for (clues, evidence) in clues.into_iter().zip(octaves) {
+            add_clues(simd, &added(clues, &steer), evidence);
         }
         add_clues(simd, &self.layers.whole_clues.forward(simd, &self.whole), whole);
     }

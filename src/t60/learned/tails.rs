@@ -6,7 +6,7 @@
 
 use crate::dsp::simd::*;
 use crate::dsp::warm_rate;
-use crate::t60::features::{BINS, EDGES, Features, OCTAVE_INPUTS, OCTAVES};
+use crate::t60::features::{BINS, EDGES, Features, OCTAVE_INPUTS, OCTAVES, third_vectors, within_third};
 
 /// The floor follows each bin's log power over 1.3 s, by steps within these nepers, so that speech hardly lifts it.
 const FLOOR_RATE: f32 = 0.015;
@@ -81,37 +81,53 @@ impl Tails {
 /// - the height where the middle trace is high, in each third.
 #[inline(always)]
 fn means<S: Simd>(simd: S, octave: usize, heights: &Bins, gaps: &Bins, traces: &[Bins; 3]) -> V<S> {
-    let (zero, lanes) = (splat(simd, 0.0), V::from_fn(simd, |lane| lane as f32));
+    let zero = splat(simd, 0.0);
     let (mut sums, mut weights) = ([zero; LANES], [zero; LANES]);
-    for (third, edges) in EDGES[3 * octave..][..4].windows(2).enumerate() {
-        let [mut plain, mut bins, mut matched, mut matches] = [zero; 4];
-        for at in (edges[0]..edges[1]).step_by(LANES) {
-            let is_inside = lanes.simd_lt((edges[1] - at) as f32);
-            let height = is_inside.select(load(simd, &**heights, at), zero);
-            let fast = is_inside.select(load(simd, &*traces[0], at), zero);
-            let middle = is_inside.select(load(simd, &*traces[1], at), zero);
-            let slow = is_inside.select(load(simd, &*traces[2], at), zero);
-            let highs = [fast * fast, middle * middle * middle, slow * slow * slow];
-            for (n, trace) in [fast, middle, slow].into_iter().enumerate() {
-                sums[3 + 2 * n] = highs[n].mul_add(height, sums[3 + 2 * n]);
-                sums[4 + 2 * n] = highs[n].mul_add(trace, sums[4 + 2 * n]);
-                weights[3 + 2 * n] += highs[n];
+    // Each pass keeps few enough sums for AVX2's registers.
+    for (n, trace) in traces.iter().enumerate() {
+        for own in 0..3 {
+            let (third, mut matched, mut matches) = (3 * octave + own, zero, zero);
+            for at in third_vectors(third) {
+                let trace = within_third(load(simd, &**trace, at), third, at);
+                let high = if n == 0 { trace * trace } else { trace * trace * trace };
+                (matched, matches) = (high.mul_add(load(simd, &**heights, at), matched), matches + high);
+                sums[4 + 2 * n] = high.mul_add(trace, sums[4 + 2 * n]);
             }
+            (sums[3 + 2 * n], weights[3 + 2 * n]) = (sums[3 + 2 * n] + matched, weights[3 + 2 * n] + matches);
+            if n == 1 {
+                (sums[13 + own], weights[13 + own]) = (matched, matches);
+            }
+        }
+        weights[4 + 2 * n] = weights[3 + 2 * n];
+    }
+    for own in 0..3 {
+        let third = 3 * octave + own;
+        for at in third_vectors(third) {
+            let height = within_third(load(simd, &**heights, at), third, at);
+            let (fast, middle) = (load(simd, &*traces[0], at), load(simd, &*traces[1], at));
+            sums[own] += height;
             sums[9] = (height * height).mul_add(height, sums[9]);
             weights[9] += height * height;
             sums[10] += (height - fast.max(middle) - FLICKER).max(0.0);
-            sums[11] += (fast - height - FLICKER).max(0.0);
-            sums[12] += is_inside.select(load(simd, &**gaps, at), zero);
-            (plain, bins) = (plain + height, bins + is_inside.select(splat(simd, 1.0), zero));
-            (matched, matches) = (highs[1].mul_add(height, matched), matches + highs[1]);
+            sums[11] += within_third((fast - height - FLICKER).max(0.0), third, at);
+            sums[12] += within_third(load(simd, &**gaps, at), third, at);
         }
-        (sums[third], weights[third], sums[13 + third], weights[13 + third]) = (plain, bins, matched, matches);
     }
-    let bins = weights[0] + weights[1] + weights[2];
-    [weights[4], weights[6], weights[8]] = [weights[3], weights[5], weights[7]];
-    // The odd factors bring the rise, the fall and the gaps to the range of the others.
-    [weights[10], weights[11], weights[12]] = [bins * (1.0 / 3.0), bins * (1.0 / 3.0), bins * 0.5];
-    totals(sums) / (totals(weights) + 1e-3)
+    totals(sums) / (totals(weights) + load(simd, &const { bin_counts() }[octave], 0))
+}
+
+/// The weights in [`means`] that do not depend on the sound, with a little more to keep all clear of zero.
+const fn bin_counts() -> [[f32; LANES]; OCTAVES] {
+    let (mut counts, mut third) = ([[1e-3; LANES]; OCTAVES], 0);
+    while third < 3 * OCTAVES {
+        let (counts, bins) = (&mut counts[third / 3], (EDGES[third + 1] - EDGES[third]) as f32);
+        counts[third % 3] += bins;
+        // The odd factors bring the rise, the fall and the gaps to the range of the others.
+        (counts[10], counts[11], counts[12]) =
+            (counts[10] + bins / 3.0, counts[11] + bins / 3.0, counts[12] + bins / 2.0);
+        third += 1;
+    }
+    counts
 }
 
 #[cfg(test)]
