@@ -58,7 +58,8 @@ fn each_method_gives_its_recorded_output() {
         let steps = |block: &[f32]| block.windows(2).map(|pair| pair[1] - pair[0]).collect::<Vec<_>>();
         let blocks = output[..len].as_chunks::<{ RATE as usize / 10 }>().0.iter();
         let levels: Vec<_> = blocks.map(|block| [level_db(block), level_db(&steps(block))]).collect();
-        assert_recorded(name, &levels, 0.1);
+        // Rounding on another processor changes which of its cells the gain network holds.
+        assert_recorded(name, &levels, if method == Method::Hybrid { 0.3 } else { 0.1 });
     }
 }
 
