@@ -11,6 +11,11 @@ use super::simd::*;
 
 pub type Complex = rustfft::num_complex::Complex32;
 
+/// The bins from 0 Hz to half the sample rate in a frame of two such hops, padded to whole vectors.
+pub fn padded_bins(hop: usize) -> usize {
+    (hop + 1).next_multiple_of(LANES)
+}
+
 /// What all transforms of one length share.
 struct Plan {
     /// Of half the length, with the even samples as the real parts and the odd ones as the imaginary.
@@ -32,7 +37,7 @@ pub struct Fft {
 impl Fft {
     pub fn new(len: usize) -> Self {
         static PLANS: Cache<usize, Plan> = Cache::new();
-        let (top, bins) = (len / 2, (len / 2 + 1).next_multiple_of(LANES));
+        let (top, bins) = (len / 2, padded_bins(len / 2));
         let angles = || (0..bins).map(|bin| PI * bin as f64 / top as f64);
         let plan = PLANS.get(len, || Plan {
             packed: FftPlanner::new().plan_fft_forward(top),

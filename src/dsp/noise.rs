@@ -60,17 +60,15 @@ impl NoiseTracker {
             self.mean_presence.fill(0.5);
             return &self.noise;
         }
-        let (presence_rate, noise_rate) = (self.presence_rate, self.noise_rate);
-        let (noises, means) = (self.noise.as_chunks_mut::<LANES>().0, self.mean_presence.as_chunks_mut::<LANES>().0);
-        for ((noises, means), powers) in noises.iter_mut().zip(means).zip(power.as_chunks::<LANES>().0) {
-            let (power, noise) = (load(simd, powers, 0), load(simd, noises, 0));
+        for at in vectors(self.noise.len()) {
+            let (power, noise) = (load(simd, power, at), load(simd, &self.noise, at));
             let log_odds = (power / noise).mul_add(PRESENT_SNR / (1.0 + PRESENT_SNR), -PRESENT_SNR.ln_1p());
             let presence = sigmoid(log_odds);
-            let mean = lerp(load(simd, means, 0), presence, presence_rate);
+            let mean = lerp(load(simd, &self.mean_presence, at), presence, self.presence_rate);
             let presence = mean.simd_gt(STUCK_PRESENCE).select(presence.min(STUCK_PRESENCE), presence);
-            let rate = presence.mul_add(-noise_rate, noise_rate);
-            store(mean, means, 0);
-            store(lerp(noise, power, rate).max(MIN_POWER), noises, 0);
+            let rate = presence.mul_add(-self.noise_rate, self.noise_rate);
+            store(mean, &mut self.mean_presence, at);
+            store(lerp(noise, power, rate).max(MIN_POWER), &mut self.noise, at);
         }
         &self.noise
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::audio::Sample;
 use super::cache::Cache;
-use super::fft::{Complex, Fft, parts};
+use super::fft::{Complex, Fft, padded_bins, parts};
 use super::simd::*;
 use super::warm_rate;
 
@@ -98,13 +98,8 @@ impl Stft {
         Self { plan, len, time: buffer([], padded), fft: Fft::new(len) }
     }
 
-    /// Bins from 0 Hz to half the sample rate, both included.
-    pub fn bins(&self) -> usize {
-        self.len / 2 + 1
-    }
-
     pub fn new_spectrum(&self) -> Spectrum {
-        let bins = buffer([], self.bins().next_multiple_of(LANES));
+        let bins = buffer([], padded_bins(self.len / 2));
         Spectrum { bins, offset: 0.0, is_silent: true, frames: 0 }
     }
 

@@ -4,7 +4,7 @@ use std::f32::consts::PI;
 use std::sync::Arc;
 
 use crate::dsp::cache::Cache;
-use crate::dsp::fft::Complex;
+use crate::dsp::fft::{Complex, padded_bins};
 use crate::dsp::simd::*;
 use crate::dsp::stft::Stft;
 
@@ -25,10 +25,7 @@ impl Fir {
         let len = 2 * hop;
         let lag = |n: usize| n.min(len - n) as f32 / (FILTER_HOPS / 2.0 * hop as f32 + 1.0);
         let weight = |n: usize| if lag(n) < 1.0 { (PI / 2.0 * lag(n)).cos() / len as f32 } else { 0.0 };
-        Self {
-            taper: TAPERS.get(hop, || buffer((0..len).map(weight), len)),
-            response: buffer([], (hop + 1).next_multiple_of(LANES)),
-        }
+        Self { taper: TAPERS.get(hop, || buffer((0..len).map(weight), len)), response: buffer([], padded_bins(hop)) }
     }
 
     /// Eq. 14, then turns `gains` into the response of the zero-phase filter that has them, cut to length.

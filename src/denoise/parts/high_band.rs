@@ -6,6 +6,7 @@
 //! clatter that the method has recognised.
 
 use crate::denoise::HOP_S;
+use crate::dsp::fft::padded_bins;
 use crate::dsp::lpc::MAX_BINS;
 use crate::dsp::noise::NoiseTracker;
 use crate::dsp::simd::*;
@@ -42,7 +43,7 @@ pub struct Bins {
 
 impl Bins {
     pub fn new(hop: usize) -> Self {
-        let bins = (hop + 1).next_multiple_of(LANES).max(MAX_BINS);
+        let bins = padded_bins(hop).max(MAX_BINS);
         Self { power: buffer([], bins), gains: buffer(std::iter::repeat(1.0), bins), high_band: HighBand::new(hop) }
     }
 
@@ -78,9 +79,7 @@ struct HighBand {
 impl HighBand {
     /// For frames with this `hop`, which is also the number of the top bin.
     fn new(hop: usize) -> Self {
-        Self {
-            noise: (hop > MAX_BINS).then(|| NoiseTracker::new((hop + 1).next_multiple_of(LANES) - FIRST_BIN, HOP_S)),
-        }
+        Self { noise: (hop > MAX_BINS).then(|| NoiseTracker::new(padded_bins(hop) - FIRST_BIN, HOP_S)) }
     }
 
     /// Sets the `gains` that follow `low_gains`, for the `power` from [`FIRST_BIN`] on.

@@ -114,10 +114,10 @@ impl<const IN: usize, const OUT: usize> Dense<IN, OUT> {
         let place = first % WIDTH;
         let rows = self.tiles[(first - place) * IN / 2..][..WIDTH * IN / 2].as_chunks::<WIDTH>().0;
         let turns = if S::f32s::LEN == LANES { MAX_TURNS.div_ceil(B * N) } else { 1 };
-        let [mut sums, mut others @ ..] = [[[Sums::new(simd); N]; B]; MAX_TURNS];
+        let mut parts = [[[Sums::new(simd); N]; B]; MAX_TURNS];
         for round in 0..IN / 2 / turns {
-            for turn in 0..turns {
-                let (row, sums) = (round * turns + turn, if turn == 0 { &mut sums } else { &mut others[turn - 1] });
+            for (turn, sums) in parts[..turns].iter_mut().enumerate() {
+                let row = round * turns + turn;
                 for (sums, input) in sums.iter_mut().zip(inputs) {
                     let pair = pair(simd, input.words.as_chunks().0[row]);
                     for (sums, tile) in sums.iter_mut().zip(&rows[row][place..][..N]) {
@@ -126,7 +126,8 @@ impl<const IN: usize, const OUT: usize> Dense<IN, OUT> {
                 }
             }
         }
-        for others in &others[..turns - 1] {
+        let mut sums = parts[0];
+        for others in &parts[1..turns] {
             for (sums, others) in sums.as_flattened_mut().iter_mut().zip(others.as_flattened()) {
                 sums.merge(*others);
             }
