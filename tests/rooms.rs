@@ -112,21 +112,26 @@ fn a_hidden_room_gets_no_confident_wrong_answer() {
         signal.chunks(samples(RATE, 0.02)).flat_map(|block| scaled(block, gain(block))).collect()
     };
     let echoed = |signal: Vec<f32>| mix(&signal, &[vec![0.0; samples(RATE, 0.2)], scaled(&signal, 0.35)].concat());
-    let near = Room { t60_s: 0.8, drr_db: 5.0 };
-    let inputs = [
-        ("a gate", gated(near.with_speech(), 0.0)),
-        ("an expander", gated(near.with_speech(), 0.03)),
-        ("a late echo", echoed(near.with_speech())),
-        ("a microphone at the mouth", Room { drr_db: 25.0, ..near }.with_speech()),
-    ];
-    for (name, input) in inputs {
-        match outcome(&input) {
-            Ok(Estimate { interval_s, .. }) => {
-                assert!(interval_s.is_some_and(|(low, high)| low < 0.8 && 0.8 < high), "{name}: {interval_s:?}");
+    let mut misses = Vec::new();
+    for t60_s in [0.4, 0.6, 0.8, 1.0, 1.2] {
+        let near = Room { t60_s, drr_db: 5.0 };
+        let inputs = [
+            ("a gate", gated(near.with_speech(), 0.0)),
+            ("an expander", gated(near.with_speech(), 0.03)),
+            ("a late echo", echoed(near.with_speech())),
+            ("a microphone at the mouth", Room { drr_db: 25.0, ..near }.with_speech()),
+        ];
+        for (name, input) in inputs {
+            match outcome(&input).map(|estimate| estimate.interval_s.unwrap()) {
+                Ok((low, high)) if low < t60_s && t60_s < high => {}
+                Ok(interval_s) => misses.push((name, t60_s, interval_s)),
+                Err(reason) => assert_eq!(reason, Reason::TooNoisy, "{name} in {t60_s} s"),
             }
-            Err(reason) => assert_eq!(reason, Reason::TooNoisy, "{name}"),
         }
     }
+    // A 90 % interval misses two of these 20 on average, but none should be far out.
+    let is_near = |&(_, t60_s, (low, high)): &(&str, f64, (f64, f64))| low < 1.15 * t60_s && t60_s < 1.15 * high;
+    assert!(misses.len() <= 3 && misses.iter().all(is_near), "{misses:?}");
 }
 
 /// 30 s of a sawtooth whose pitch is a function of the time.

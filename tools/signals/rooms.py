@@ -137,10 +137,10 @@ def nearer(response: Signal, decibels: float) -> Signal:
 
 
 def through_transducers(random: Random, room: Room) -> Room:
-    """As a loudspeaker and a microphone would measure it: with resonances and less bass and treble."""
+    """As a loudspeaker and a microphone would measure it: with resonances, less bass, and less or more treble."""
     size = 1024
     hertz = np.maximum(fft.rfftfreq(size, 1 / RATE), 10)
-    gains = random_response(random, random.uniform(1, 4), random.normal(0, 0.8))(hertz).astype(float)
+    gains = random_response(random, random.uniform(1, 4), random.normal(0.7, 1.5))(hertz).astype(float)
     gains *= _treble_loss(random, hertz) / np.sqrt(1 + (log_uniform(random, 40, 220) / hertz) ** 4)
     # A small loudspeaker gives little but the middle octaves.
     if random.random() < 0.3:

@@ -98,6 +98,9 @@ def test_calibration_moves_each_end_to_its_own_quantile(random: Random) -> None:
     down, up = t60_calibration.stretches(misses, np.ones_like(misses), np.full_like(misses, 2))
     assert (down.mean(), up.mean()) == pytest.approx((2.145, 1.145 / 2), abs=0.02)
 
+    roomy = t60_calibration.stretches(misses, np.full_like(misses, 4), np.full_like(misses, 4))
+    assert np.mean(roomy, 1) == pytest.approx([2.145 / 1.645, 1.145 / 1.645], abs=0.02), "shifted, and no narrower"
+
     def reach(network: layers.Network) -> Signal:
         return np.exp(t60_network.probe(network)[2:].reshape(-1, 3)[:, 1:].T)
 

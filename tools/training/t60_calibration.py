@@ -20,8 +20,14 @@ SEED = 90
 
 
 def stretches(misses: Signal, down: Signal, up: Signal) -> tuple[Signal, Signal]:
-    """For each figure: the factors on the intervals' reach that leave just `t60.TAIL` of the truth beyond each end."""
-    return np.nanquantile(misses / down, 1 - t60.TAIL, 0), np.nanquantile(-misses / up, 1 - t60.TAIL, 0)
+    """For each figure: the factors on the intervals' reach that leave just `t60.TAIL` of the truth beyond each end.
+
+    Held-out clips come from the trainer's own generators, and are easier than the world. So the two factors may shift
+    an interval or widen it, but their mean is never under 1.
+    """
+    below, above = np.nanquantile([misses / down, -misses / up], 1 - t60.TAIL, 1)
+    widening = np.maximum(2 / (below + above), 1)
+    return below * widening, above * widening
 
 
 def main() -> None:

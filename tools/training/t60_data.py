@@ -85,12 +85,12 @@ class Clips:
     def _noise(self, length: int) -> Signal:
         sources, random, kind = self._sources, self._random, self._random.random()
         noise = basics.normalized(sources.noise(length))
-        if kind > 0.23:
+        if kind > 0.31:
             return noise
-        if kind < 0.15:
+        if kind < 0.23:
             other = basics.excerpt(random, self._crowds.draw(), length)
         else:
-            other = sources.now_and_then("event", length, 1.5) if kind < 0.21 else sources.recorded("music", length)
+            other = sources.now_and_then("event", length, 1.5) if kind < 0.29 else sources.recorded("music", length)
         return basics.normalized(other) + noise * basics.amplitude(random.uniform(-25, 0))
 
     def _clip(self, sound: Signal, is_active: NDArray[np.bool], figures: dict[str, float] | None) -> Clip:

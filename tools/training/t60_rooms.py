@@ -14,7 +14,7 @@ from tools.signals.rooms import Room
 # The shares of statistical, simulated and measured rooms. Validation leans on the measured, as the world does.
 TRAINING_SHARES = (0.57, 0.21, 0.22)
 VALIDATION_SHARES = (0.3, 0.2, 0.5)
-TRANSDUCER_SHARE = 0.35
+TRANSDUCER_SHARE = 0.45
 # Every so many sites of this origin are kept for validation. The other origin has only two buildings.
 VALIDATION_ORIGIN = "ir-library"
 VALIDATION_STRIDE = 3
