@@ -14,7 +14,7 @@ pub mod dsp {
 }
 
 pub mod denoise {
-    pub use crate::denoise::hybrid::{Hybrid, WINDOWS, inputs, network};
+    pub use crate::denoise::hybrid::{Hybrid, WINDOWS, inputs, meter, network};
     pub use crate::denoise::lsf::Wiener;
     pub use crate::denoise::method::{Enhancer, Request};
     pub use crate::denoise::parts::{bands, features};

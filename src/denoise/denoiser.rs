@@ -119,7 +119,9 @@ impl<T: Sample> Denoiser<T> {
         control: &mut dyn Control,
     ) -> usize {
         let len = if self.framer.has_history() { len } else { 0 };
-        let request = Request::new(control.max_attenuation_db(position), control.dereverb(), control.wants_levels());
+        let mut request =
+            Request::new(control.max_attenuation_db(position), control.dereverb(), control.wants_levels());
+        request.wants_noise_power &= control.wants_noise_power();
         let found = dispatch!(self.level, simd => {
             let found = self.engine.analyze(simd, &self.framer, request);
             for (channel, (frame, finished)) in self.framer.frames().zip(&mut self.finished).enumerate() {

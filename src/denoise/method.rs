@@ -12,8 +12,9 @@ pub struct Request {
     pub floor: f32,
     /// How much of the room to take out, from 0 to 1.
     pub dereverb: f32,
-    /// Whether to find the powers in [`Findings`].
+    /// Whether to find the input's power for [`Findings`], and the noise's too.
     pub wants_levels: bool,
+    pub wants_noise_power: bool,
 }
 
 impl Request {
@@ -26,6 +27,7 @@ impl Request {
             floor: (attenuation_db * (-std::f32::consts::LN_10 / 20.0)).exp(),
             dereverb,
             wants_levels,
+            wants_noise_power: wants_levels,
         }
     }
 }

@@ -107,6 +107,11 @@ pub trait Control {
         false
     }
 
+    /// Whether to measure the noise's power among them, which costs the most. It is 0 otherwise.
+    fn wants_noise_power(&self) -> bool {
+        true
+    }
+
     /// The levels of the hop that starts `position` samples into the output of the current call.
     fn levels(&mut self, _position: usize, _levels: Levels) {}
 }

@@ -2,6 +2,7 @@
 
 use std::f32::consts::TAU;
 
+use gst::prelude::*;
 use testkit::buffers::float_info;
 use testkit::measure::{amplitude, band_db, largest_step, level_db, snr_db};
 use testkit::signals::{self, at_level, in_room, mix, noise, samples, speech, speech_by, switched, tone};
@@ -303,7 +304,6 @@ fn dereverb_takes_out_as_much_of_the_room_as_is_asked() {
 
 #[test]
 fn changing_dereverb_does_not_click() {
-    use gst::prelude::*;
     let input = in_room(&speech(RATE, 4.0), RATE, 0.8);
     let mut rig = Rig::mono(DEFAULT);
     for (chunk, share) in input.chunks(1234).zip([0.0, 1.0].into_iter().cycle()) {
@@ -326,4 +326,17 @@ fn the_noise_level_leaves_out_the_room_and_counts_noise_that_fluctuates() {
         let error = messages[0].get::<f64>("noise-level").unwrap() as f32 - level_db(&added);
         assert!(error.abs() < 3.0, "in {t60_s} s: {error} dB");
     }
+}
+
+#[test]
+fn the_noise_level_starts_afresh_when_messages_are_switched_on_again() {
+    let (quiet, loud) = (noise(RATE, 4.0, -60.0, 1), noise(RATE, 8.0, -40.0, 2));
+    let mut rig = Rig::mono("lsfdenoise post-messages=true interval=0");
+    rig.feed(&mix(&speech(RATE, 4.0), &quiet)).element.set_property("post-messages", false);
+    let input = mix(&speech(RATE, 8.0), &loud);
+    let (unheard, heard) = input.split_at(input.len() / 2);
+    rig.feed(unheard).element.set_property("post-messages", true);
+    let messages = rig.feed(heard).end().messages();
+    let error = messages.last().unwrap().get::<f64>("noise-level").unwrap() as f32 - level_db(&loud);
+    assert!(error.abs() < 3.0, "{error} dB");
 }

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from tools.signals import basics
+from tools.signals import basics, microphone
 from tools.signals.basics import RATE, Signal, load
 
 from . import elements
@@ -16,6 +16,8 @@ from .scenes import faded_in, held_out, held_out_talkers, looped
 NOISE_S = 30
 PROMPT_S = 0.06
 SNRS_DB = [0, 10, 20, 30, 40]
+# Most talkers' recordings rumble under this, about 33 dB down. That is noise, but not the noise that is added.
+RUMBLE_HZ = 100
 
 
 def _flag_times(messages: list[elements.Message], has_voice: bool) -> list[float]:
@@ -49,13 +51,27 @@ def _level_error_db(chain: str, speech: Signal, room: Path, noise_path: Path, sn
     return float(message["noise-level"] - decibels(np.var(noise * scale)))
 
 
+def _print_levels(chain: str, corpus: Path) -> None:
+    noises = [*sorted(corpus.glob("rooms/noise/*")) * 6, *held_out(corpus, "noise", 5)]
+    recorded, rooms = held_out_talkers(corpus), sorted(corpus.glob("rooms/rir/*"))
+    filtered = [microphone.band_limited(talker, RUMBLE_HZ, RATE / 2) for talker in recorded]
+    print_header("`noise-level`: median error; within 3 dB", "Talkers as recorded", "Without their rumble")
+    for snr_db in SNRS_DB:
+        cells = []
+        for talkers in (recorded, filtered):
+            jobs = ((chain, talkers[n % len(talkers)], rooms[2 * n], noise, snr_db) for n, noise in enumerate(noises))
+            errors = np.array(elements.in_parallel(_level_error_db, jobs))
+            cells.append(f"{np.median(errors):+.1f} dB; {100 * np.mean(abs(errors) <= 3):.0f} %")
+        print_row(f"At {snr_db} dB SNR", *cells)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", type=Path)
     parser.add_argument("--element", default="lsfdenoise")
     options = parser.parse_args()
     chain, corpus = options.element, options.corpus
-    noises, talkers, rooms = held_out(corpus, "noise"), held_out_talkers(corpus), sorted(corpus.glob("rooms/rir/*"))
+    noises = held_out(corpus, "noise")
     print_header("Check", f"`{chain}`")
     claims, onsets = np.array(elements.in_parallel(_noise_alone, ((chain, path) for path in noises))).T
     print_row("Noise alone: messages that claim a voice", f"{100 * claims.mean():.1f} %")
@@ -66,14 +82,8 @@ def main() -> None:
         "Noisy utterances that it catches / within 60 ms",
         f"{100 * np.mean(np.isfinite(delays)):.1f} / {100 * np.mean(delays <= PROMPT_S + 1e-6):.1f} %",
     )
-    noises = [*sorted(corpus.glob("rooms/noise/*")) * 6, *noises[::5]]
-    for snr_db in SNRS_DB:
-        jobs = ((chain, talkers[n % len(talkers)], rooms[2 * n], noise, snr_db) for n, noise in enumerate(noises))
-        errors = np.array(elements.in_parallel(_level_error_db, jobs))
-        print_row(
-            f"`noise-level` in rooms at {snr_db} dB SNR: median error; within 3 dB",
-            f"{np.median(errors):+.1f} dB; {100 * np.mean(abs(errors) <= 3):.0f} %",
-        )
+    print()
+    _print_levels(chain, corpus)
 
 
 if __name__ == "__main__":

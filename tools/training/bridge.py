@@ -23,12 +23,12 @@ def _library() -> ModuleType:
 
 
 _LIBRARY = _library()
-denoiser, t60, gru = _LIBRARY.denoiser, _LIBRARY.t60, _LIBRARY.gru
+denoiser, meter, t60, gru = _LIBRARY.denoiser, _LIBRARY.meter, _LIBRARY.t60, _LIBRARY.gru
 
 
-def rows(network: ModuleType, *signals: Signal) -> Signal:
-    """What `network`, `denoiser` or `t60`, is given for each frame. Its file in `tools/bridge` has the layout."""
-    values = network.rows(*(np.ascontiguousarray(samples, np.float32) for samples in signals))
+def rows(network: ModuleType, *signals: Signal, settings: tuple[float, ...] = ()) -> Signal:
+    """What `network`, such as `denoiser`, is given for each frame. Its file in `tools/bridge` has the layout."""
+    values = network.rows(*(np.ascontiguousarray(samples, np.float32) for samples in signals), *settings)
     return np.frombuffer(values, np.float32).reshape(-1, network.WIDTH)
 
 

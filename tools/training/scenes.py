@@ -201,7 +201,7 @@ def _snr_db(random: Random, kind: str) -> float:
     return random.triangular(-7, 8, 29) if kind in ("talk", "turns") else random.uniform(10, 25)
 
 
-def _events(sources: Sources, length: int) -> Signal:
+def events(sources: Sources, length: int) -> Signal:
     """Breaths, animals, motors, sirens and crockery, which stand out of a quiet background."""
     random = sources.random
     choice = random.random()
@@ -235,7 +235,7 @@ def _noise(sources: Sources, length: int, kind: str, has_room: bool) -> Signal:
         track = track * amplitude(random.uniform(-70, -5)) + noises.hum(random, length)
     elif choice < hum_share + event_share:
         level_db = random.uniform(-20, 6)
-        track = track * amplitude(random.uniform(-50, -8)) + _at_level(_late(random, _events(sources, length)))
+        track = track * amplitude(random.uniform(-50, -8)) + _at_level(_late(random, events(sources, length)))
     if random.random() < (0.08 if kind in ("nobody", "turns") else 0.02):
         # Another noise takes over, louder or quieter.
         turn = _ramp(length, random.uniform(0, length), 1, log_uniform(random, 0.01, 2))
@@ -256,7 +256,7 @@ def _between(sources: Sources, talk: Signal) -> Signal:
     """Events that keep to the silences in `talk`, where nothing hides what is left of them."""
     random, length = sources.random, len(talk)
     if random.random() < 0.67:
-        track = _at_level(_events(sources, length), random.uniform(-18, 8))
+        track = _at_level(events(sources, length), random.uniform(-18, 8))
     else:
         clatter = noises.clatter(random, length)
         if random.random() < 0.6:

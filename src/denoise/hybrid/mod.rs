@@ -3,8 +3,8 @@
 mod floor;
 mod history;
 pub mod inputs;
+pub mod meter;
 pub mod network;
-mod pauses;
 
 use super::method::{Enhancer, Findings, Request};
 use super::parts::high_band::Bins;
@@ -13,8 +13,8 @@ use crate::dsp::simd::*;
 use crate::dsp::stft::{Spectrum, Stft, Window, apply_gains};
 use floor::Floor;
 use inputs::{Inputs, STEERING, steering};
+use meter::Meter;
 use network::GainNetwork;
-use pauses::Pauses;
 
 /// Weighting a windowed spectrum resolves harmonics.
 pub const WINDOWS: Windows = Windows { analysis: Window::Sine, fade: Window::Hann };
@@ -25,18 +25,20 @@ pub struct Hybrid {
     network: GainNetwork,
     /// The network either keeps a room or removes it. For a `dereverb` between, this copy keeps it, and the gains are mixed.
     keeper: Option<GainNetwork>,
-    pauses: Pauses,
+    /// It starts afresh whenever the noise's power is asked for again.
+    pub meter: Option<Meter>,
     floor: Floor,
 }
 
 impl Hybrid {
     pub fn new(hop: usize) -> Self {
+        Meter::prepare();
         Self {
             bins: Bins::new(hop),
             inputs: Inputs::default(),
             network: GainNetwork::default(),
             keeper: None,
-            pauses: Pauses::default(),
+            meter: None,
             floor: Floor::default(),
         }
     }
@@ -50,7 +52,7 @@ impl Enhancer for Hybrid {
     fn reset(&mut self) {
         self.bins.reset();
         self.inputs.reset();
-        (self.network, self.keeper, self.pauses, self.floor) = Default::default();
+        (self.network, self.keeper, self.meter, self.floor) = Default::default();
     }
 
     fn process(&mut self, level: Level, stft: &mut Stft, spectra: &mut [Spectrum], request: Request) -> Findings {
@@ -70,6 +72,10 @@ impl Enhancer for Hybrid {
                 keeper.step(simd, &inputs, cues, &mut kept);
                 gains.iter_mut().zip(kept).for_each(|(gain, kept)| *gain = kept + request.dereverb * (*gain - kept));
             }
+            if request.wants_noise_power != self.meter.is_some() {
+                self.meter = request.wants_noise_power.then(Meter::default);
+            }
+            let noise_power = self.meter.as_mut().map(|meter| meter.measure(simd, power, inputs, gains, verdict));
             let voice_probability = self.inputs.steadiness.gate(simd, gains, verdict.voice);
             self.bins.extend(simd, voice_probability);
             self.floor.map(&mut self.bins.gains, request, voice_probability);
@@ -79,10 +85,10 @@ impl Enhancer for Hybrid {
             let mut found = Findings { voice_probability, ..Findings::default() };
             if request.wants_levels {
                 found.input_power = sum(simd, &self.bins.power);
-                let low_power = sum(simd, self.bins.low_band().0);
-                let share = verdict.noise_share.max(self.inputs.steadiness.closed_share());
-                let estimate = share * low_power + self.bins.high_noise_power(simd);
-                found.noise_power = self.pauses.corrected(estimate, found.input_power, voice_probability);
+            }
+            if let Some(noise_power) = noise_power {
+                let steady_power = self.inputs.steadiness.closed_share() * sum(simd, self.bins.low_band().0);
+                found.noise_power = noise_power.max(steady_power) + self.bins.high_noise_power(simd);
             }
             found
         })

@@ -69,6 +69,8 @@ impl Enhancer for Wiener {
             }
             if request.wants_levels {
                 found.input_power = sum(simd, &self.bins.power);
+            }
+            if request.wants_noise_power {
                 found.noise_power = self.noise_level.measure(simd, &self.bins.power, found.voice_probability);
             } else {
                 self.noise_level.reset();

@@ -48,10 +48,10 @@ pub fn spread_groups<S: Simd>(groups: V<S>) -> [V<S>; MAX_BINS / LANES] {
     spread(groups.simd, [a.to_array(), b.to_array(), c.to_array(), d.to_array()].as_flattened())
 }
 
-/// The number of bins in a group.
+/// The number of bins in each group.
 #[inline(always)]
-pub fn group_bins(group: usize) -> usize {
-    [4, 4, 4, 4, 8, 8, 16, 32][group / 2]
+pub fn group_widths<S: Simd>(simd: S) -> V<S> {
+    V::from_fn(simd, |group| [4.0, 4.0, 4.0, 4.0, 8.0, 8.0, 16.0, 32.0][group / 2])
 }
 
 #[cfg(test)]

@@ -21,7 +21,7 @@ const LEVELS: usize = 0;
 const SNRS: usize = LEVELS + BANDS;
 pub const LSF_LEVELS: usize = SNRS + BANDS;
 const LSF_POSITIONS: usize = LSF_LEVELS + MAX_ORDER;
-const SCALARS: usize = LSF_POSITIONS + MAX_ORDER;
+pub const SCALARS: usize = LSF_POSITIONS + MAX_ORDER;
 /// The LSF analysis gives the inputs from [`LSF_LEVELS`] up to here.
 pub const LSF_END: usize = SCALARS + 5;
 /// This input is the log of the frame's power over the running level, times [`RISE_SCALE`].

@@ -65,7 +65,7 @@ impl Steadiness {
         }
 
         let is_steady = high.simd_lt(low * MAX_RANGE) & power.simd_lt(high * MAX_BURST);
-        let widths = V::from_fn(simd, |group| bands::group_bins(group) as f32);
+        let widths = bands::group_widths(simd);
         let weights = high.max(power) * widths;
         let unsteady_share = is_steady.select(splat(simd, 0.0), weights).reduce_sum() / weights.reduce_sum();
         let (open, is_full) = (splat(simd, 1.0), blocks >= BLOCKS);

@@ -260,6 +260,10 @@ impl Control for Hops<'_> {
         self.settings.wants_levels()
     }
 
+    fn wants_noise_power(&self) -> bool {
+        self.settings.post_messages
+    }
+
     fn levels(&mut self, position: usize, levels: Levels) {
         self.output.add(&levels);
         let time = self.time(position);

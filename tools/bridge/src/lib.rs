@@ -11,6 +11,7 @@ macro_rules! export {
 
 mod denoiser;
 mod gru;
+mod meter;
 mod t60;
 
 use gstspeechacoustics::train::dsp::Framer;
@@ -32,5 +33,6 @@ fn for_each_frame(mut framer: Framer<f32>, signals: &[Vec<f32>], mut each: impl 
 fn training_bridge(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_wrapped(pyo3::wrap_pymodule!(denoiser::denoiser))?;
     module.add_wrapped(pyo3::wrap_pymodule!(gru::gru))?;
+    module.add_wrapped(pyo3::wrap_pymodule!(meter::meter))?;
     module.add_wrapped(pyo3::wrap_pymodule!(t60::t60))
 }
