@@ -132,6 +132,8 @@ fn a_hidden_room_gets_no_confident_wrong_answer() {
     // A 90 % interval misses two of these 20 on average, but none should be far out.
     let is_near = |&(_, t60_s, (low, high)): &(&str, f64, (f64, f64))| low < 1.15 * t60_s && t60_s < 1.15 * high;
     assert!(misses.len() <= 3 && misses.iter().all(is_near), "{misses:?}");
+    // In the middle room, all four hold.
+    assert!(misses.iter().all(|&(_, t60_s, _)| t60_s != 0.8), "{misses:?}");
 }
 
 /// 30 s of a sawtooth whose pitch is a function of the time.
