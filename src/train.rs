@@ -10,7 +10,7 @@ pub mod dsp {
     pub use crate::dsp::lpc::{LpcAnalyzer, MAX_BINS, MAX_ORDER};
     pub use crate::dsp::lsf::LsfFinder;
     pub use crate::dsp::noise::NoiseTracker;
-    pub use crate::dsp::stft::{Stft, Window};
+    pub use crate::dsp::stft::{Spectrum, Stft, Window};
 }
 
 pub mod denoise {

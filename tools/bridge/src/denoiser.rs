@@ -8,7 +8,7 @@ use gstspeechacoustics::train::denoise::features::{
 use gstspeechacoustics::train::denoise::inputs::{self, CUES, INPUTS, Inputs, STEERING, VERSION};
 use gstspeechacoustics::train::denoise::network::*;
 use gstspeechacoustics::train::denoise::{Request, WINDOWS};
-use gstspeechacoustics::train::dsp::{Framer, MAX_BINS as BINS, Stft};
+use gstspeechacoustics::train::dsp::{Framer, MAX_BINS as BINS, Spectrum, Stft};
 use gstspeechacoustics::train::simd::*;
 use pyo3::buffer::PyBuffer;
 use pyo3::prelude::*;
@@ -24,33 +24,39 @@ const SPECTRA: usize = INPUTS + CUES * BINS;
 const NUMBER: usize = SPECTRA + 4 * BINS;
 const WIDTH: usize = NUMBER + 1;
 
+/// Calls `each` with the hop's number and the spectra of both `signals`, unless the first is silent there.
+pub fn for_each_heard_frame(signals: &[Vec<f32>; 2], mut each: impl FnMut(usize, &mut Stft, &mut [Spectrum])) {
+    let mut stft = Stft::new(HOP, WINDOWS.analysis);
+    let mut spectra = [stft.new_spectrum(), stft.new_spectrum()];
+    crate::for_each_frame(Framer::new(HOP, 2), signals, |index, framer| {
+        for (frame, spectrum) in framer.frames().zip(&mut spectra) {
+            dispatch!(Level::new(), simd => stft.analyze(simd, frame, spectrum));
+        }
+        if !spectra[0].is_silent {
+            each(index, &mut stft, &mut spectra);
+        }
+    });
+}
+
 #[pyfunction]
 fn rows(python: Python, noisy: PyBuffer<f32>, wanted: PyBuffer<f32>) -> PyResult<Bound<PyByteArray>> {
     let signals = [noisy.to_vec(python)?, wanted.to_vec(python)?];
-    let mut stft = Stft::new(HOP, WINDOWS.analysis);
-    let mut spectra = [stft.new_spectrum(), stft.new_spectrum()];
     let (mut extractor, mut power) = (Inputs::default(), [0.0; BINS]);
     let mut rows = Vec::with_capacity(signals[0].len() / HOP * WIDTH);
-    let each = |index, framer: &Framer<f32>| {
+    let each = |index, stft: &mut Stft, spectra: &mut [Spectrum]| {
         dispatch!(Level::new(), simd => {
-            for (frame, spectrum) in framer.frames().zip(&mut spectra) {
-                stft.analyze(simd, frame, spectrum);
-            }
-            if spectra[0].is_silent {
-                return;
-            }
             stft.power(simd, &spectra[..1], &mut power);
             let (inputs, cues) = extractor.update(simd, &power, Request::new(20.0, 1.0, false));
             rows.extend_from_slice(inputs);
             cues.into_iter().for_each(|cue| rows.extend_from_slice(&**cue));
-            for spectrum in &spectra {
+            for spectrum in &*spectra {
                 rows.extend(spectrum.bins[..BINS].iter().map(|bin| bin.re));
                 rows.extend(spectrum.bins[..BINS].iter().map(|bin| bin.im));
             }
             rows.push(index as f32);
         })
     };
-    python.detach(|| crate::for_each_frame(Framer::new(HOP, 2), &signals, each));
+    python.detach(|| for_each_heard_frame(&signals, each));
     Ok(PyByteArray::new(python, bytemuck::cast_slice(&rows)))
 }
 

@@ -3,12 +3,14 @@
 use gstspeechacoustics::train::denoise::bands::{group_widths, pool_groups};
 use gstspeechacoustics::train::denoise::meter::network::*;
 use gstspeechacoustics::train::denoise::meter::{INPUTS, VERSION};
-use gstspeechacoustics::train::denoise::{Enhancer, Hybrid, Request, WINDOWS};
-use gstspeechacoustics::train::dsp::{Framer, MAX_BINS as HOP, Stft};
+use gstspeechacoustics::train::denoise::{Enhancer, Hybrid, Request};
+use gstspeechacoustics::train::dsp::{MAX_BINS as HOP, Spectrum, Stft};
 use gstspeechacoustics::train::simd::{LANES as GROUPS, *};
 use pyo3::buffer::PyBuffer;
 use pyo3::prelude::*;
 use pyo3::types::PyByteArray;
+
+use crate::denoiser::for_each_heard_frame;
 
 /// A row holds the network's inputs, each group's power, and that of the noise in it.
 const WIDTH: usize = INPUTS + 2 * GROUPS;
@@ -23,26 +25,19 @@ fn rows(
     dereverb: f32,
 ) -> PyResult<Bound<PyByteArray>> {
     let signals = [noisy.to_vec(python)?, noise.to_vec(python)?];
-    let (mut stft, mut hybrid) = (Stft::new(HOP, WINDOWS.analysis), Hybrid::new(HOP));
-    let (mut spectra, mut power) = ([stft.new_spectrum(), stft.new_spectrum()], [0.0; HOP]);
+    let (mut hybrid, mut power) = (Hybrid::new(HOP), [0.0; HOP]);
     let mut rows = Vec::with_capacity(signals[0].len() / HOP * WIDTH);
-    let each = |_, framer: &Framer<f32>| {
+    let each = |_, stft: &mut Stft, spectra: &mut [Spectrum]| {
         dispatch!(Level::new(), simd => {
-            for (frame, spectrum) in framer.frames().zip(&mut spectra) {
-                stft.analyze(simd, frame, spectrum);
-            }
-            if spectra[0].is_silent {
-                return;
-            }
             stft.power(simd, &spectra[1..], &mut power);
-            hybrid.process(simd.level(), &mut stft, &mut spectra[..1], Request::new(attenuation_db, dereverb, true));
+            hybrid.process(simd.level(), stft, &mut spectra[..1], Request::new(attenuation_db, dereverb, true));
             let meter = hybrid.meter.as_ref().expect("levels were asked for");
             rows.extend_from_slice(&*meter.inputs);
             rows.extend_from_slice(&*meter.powers);
             rows.extend((pool_groups(simd, &power) * group_widths(simd)).to_array());
         })
     };
-    python.detach(|| crate::for_each_frame(Framer::new(HOP, 2), &signals, each));
+    python.detach(|| for_each_heard_frame(&signals, each));
     Ok(PyByteArray::new(python, bytemuck::cast_slice(&rows)))
 }
 
