@@ -65,6 +65,16 @@ fn every_decoded_sample_keeps_its_time_and_the_buffers_their_order() {
 }
 
 #[test]
+fn the_chosen_method_returns_when_the_stream_plays_forwards_again() {
+    let input = noisy_speech(RATE, 2.0, 10.0);
+    let mut rig = Rig::mono("lsfdenoise");
+    feed_backwards(&mut rig, &input, 320);
+    rig.buffers();
+    rig.event(gst::event::Segment::new(&gst::FormattedSegment::<ClockTime>::new()));
+    assert!(rig.feed(&input).end().output() == denoised("lsfdenoise", &input));
+}
+
+#[test]
 fn noise_is_removed_backwards_too() {
     let clean = [speech(RATE, 3.0), vec![0.0; 32_000]].concat();
     let input = mix(&clean, &noise(RATE, 5.0, -33.0, 1));

@@ -11,7 +11,7 @@ use super::imp::LsfDenoise;
 use super::report::Totals;
 use super::settings::Settings;
 use super::timeline::Timeline;
-use crate::denoise::{Config, Control, Error, Levels};
+use crate::denoise::{Config, Control, Error, Levels, Method};
 use crate::elements::buffers::{Mapped, duration};
 use crate::elements::messages::{self, Span};
 
@@ -69,6 +69,10 @@ impl Unreported {
 pub struct Stream {
     pub info: AudioInfo,
     pub segment: gst::Segment,
+    /// As the properties ask.
+    config: Config,
+    /// The one that `denoiser` runs.
+    method: Method,
     denoiser: Box<dyn AnyDenoiser>,
     timeline: Timeline,
     unreported: Unreported,
@@ -90,6 +94,8 @@ impl Stream {
             timeline: Timeline::new(info.rate()),
             info,
             segment,
+            config,
+            method: config.method,
             denoiser,
             unreported: Unreported::default(),
             activity: Activity::default(),
@@ -109,12 +115,19 @@ impl Stream {
             return Ok([None, None]);
         }
         // Backwards, no later buffer continues this one. A clipping meta counts from the buffer's own ends.
-        let stands_alone = self.segment.rate() < 0.0 || input.meta::<AudioClippingMeta>().is_some();
+        let is_backwards = self.segment.rate() < 0.0;
+        let stands_alone = is_backwards || input.meta::<AudioClippingMeta>().is_some();
         let tail = match (self.timeline.jumps_to(input), stands_alone) {
             (true, _) => self.drain(element, "a jump in time"),
             (_, true) => self.drain(element, "a buffer that stands alone"),
             _ => None,
         };
+        // The gain network takes a voice that is cut into pieces for clicks. Nothing is held when the direction changes.
+        let method = if is_backwards { Method::Lsf } else { self.config.method };
+        if std::mem::replace(&mut self.method, method) != method {
+            self.denoiser = any_denoiser::new(self.info.format(), Config { method, ..self.config })
+                .expect("the format has been accepted");
+        }
         self.timeline.take(input, samples.len());
         self.in_gap = input.flags().contains(gst::BufferFlags::GAP);
         let work = if stands_alone { Work::Whole(&samples) } else { Work::Step(Some(&samples)) };
