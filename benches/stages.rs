@@ -51,7 +51,7 @@ fn transforms(criterion: &mut Criterion) {
         let mut spectrum = stft.new_spectrum();
         stage!(criterion, &format!("analysis/{rate}"), frames, |simd, frame| stft.analyze(simd, frame, &mut spectrum));
         let methods: [(_, Box<dyn Enhancer>); 2] =
-            [("hybrid", Box::new(Hybrid::new(hop))), ("lsf", Box::new(Wiener::new(hop)))];
+            [("hybrid", Box::new(Hybrid::new(hop, 1))), ("lsf", Box::new(Wiener::new(hop)))];
         for (name, mut method) in methods {
             let mut stft = Stft::new(hop, method.windows().analysis);
             let (synthesis, mut work) = (Synthesis::new(method.windows(), hop), [stft.new_spectrum()]);
@@ -67,13 +67,14 @@ fn transforms(criterion: &mut Criterion) {
 fn denoiser(criterion: &mut Criterion) {
     let (level, mut stft) = (Level::new(), Stft::new(MAX_BINS, Window::Sine));
     let mut spectrum = [stft.new_spectrum()];
-    let power = |frame: &[f32]| {
+    let analyzed = |frame: &[f32]| {
         let mut power = Aligned::<MAX_BINS>::default();
         dispatch!(level, simd => stft.analyze(simd, frame, &mut spectrum[0]));
         dispatch!(level, simd => stft.power(simd, &spectrum, &mut *power));
-        power
+        (spectrum.clone(), power)
     };
-    let powers: Vec<_> = signal(16_000).windows(2 * MAX_BINS).step_by(MAX_BINS).map(power).collect();
+    let frames: Vec<_> = signal(16_000).windows(2 * MAX_BINS).step_by(MAX_BINS).map(analyzed).collect();
+    let powers: Vec<_> = frames.iter().map(|(_, power)| power.clone()).collect();
     let mut gains = Aligned::default();
 
     let mut tracker = NoiseTracker::new(MAX_BINS, 0.01);
@@ -84,13 +85,14 @@ fn denoiser(criterion: &mut Criterion) {
     let mut lsfs = finder.flat();
     stage!(criterion, "LSF roots", models, |simd, model| finder.find(simd, model, &mut lsfs));
 
-    let (mut inputs, request) = (inputs::Inputs::default(), Request::new(20.0, 1.0, false));
-    stage!(criterion, "hybrid inputs, from power", powers, |simd, power| inputs.update(simd, power, request));
-    let heard = |power: &Aligned<MAX_BINS>| {
-        let (values, cues) = dispatch!(level, simd => inputs.update(simd, power, request));
+    let (mut inputs, request) = (inputs::Inputs::new(1), Request::new(20.0, 1.0, false));
+    stage!(criterion, "hybrid inputs, from spectra", frames, |simd, (spectra, power)| inputs
+        .update(simd, spectra, power, request));
+    let heard = |(spectra, power): &([Spectrum; 1], Aligned<MAX_BINS>)| {
+        let (values, cues) = dispatch!(level, simd => inputs.update(simd, spectra, power, request));
         (Aligned(*values), cues.map(Aligned::clone))
     };
-    let (heard, mut network): (Vec<_>, _) = (powers[..8].iter().map(heard).collect(), network::GainNetwork::default());
+    let (heard, mut network): (Vec<_>, _) = (frames[..8].iter().map(heard).collect(), network::GainNetwork::default());
     stage!(criterion, "gain network", heard, |simd, (values, cues)| network.step(
         simd,
         values,

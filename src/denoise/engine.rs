@@ -23,7 +23,7 @@ pub struct Engine {
 impl Engine {
     pub fn new(config: Config, hop: usize) -> Self {
         let groups = if config.link_channels { 1 } else { config.channels };
-        let enhancers: Vec<_> = (0..groups).map(|_| config.method.enhancer(hop)).collect();
+        let enhancers: Vec<_> = (0..groups).map(|_| config.method.enhancer(hop, config.channels / groups)).collect();
         let windows = enhancers[0].windows();
         let stft = Stft::new(hop, windows.analysis);
         Self {

@@ -49,11 +49,11 @@ pub enum Method {
 }
 
 impl Method {
-    /// The method at work, on frames with this `hop`.
-    fn enhancer(self, hop: usize) -> Box<dyn method::Enhancer> {
+    /// The method at work, on frames with this `hop` and so many linked `channels`.
+    fn enhancer(self, hop: usize, channels: usize) -> Box<dyn method::Enhancer> {
         match self {
             Self::Lsf => Box::new(lsf::Wiener::new(hop)),
-            Self::Hybrid => Box::new(hybrid::Hybrid::new(hop)),
+            Self::Hybrid => Box::new(hybrid::Hybrid::new(hop, channels)),
         }
     }
 }

@@ -56,6 +56,20 @@ fn low_passed(sound: &[f32], hertz: f32, poles: usize) -> Vec<f32> {
     sound.iter().map(step).collect()
 }
 
+/// A `source` of each time through the resonances of a mouth, which moves from vowel to vowel.
+fn mouthed(seconds: f32, dbfs: f32, mut source: impl FnMut(f32) -> f32) -> Vec<f32> {
+    let (mut states, kept) = ([[0.0; 2]; 4], (-TAU * 50.0 / RATE as f32).exp());
+    drawn(seconds, dbfs, |time| {
+        let (open, front) = ((TAU * 1.48 * time).sin(), (TAU * 1.16 * time).sin());
+        let formants = [550.0 + 200.0 * open, 1450.0 + 450.0 * front, 2500.0, 3600.0];
+        states.iter_mut().zip(formants).fold(source(time), |x, ([last, before], hertz)| {
+            let y = x + 2.0 * kept * (TAU * hertz / RATE as f32).cos() * *last - kept * kept * *before;
+            (*last, *before) = (y, *last);
+            y
+        })
+    })
+}
+
 fn hiss(seconds: f32, dbfs: f32) -> Vec<f32> {
     let mut random = fastrand::Rng::with_seed(3);
     drawn(seconds, dbfs, |_| random.f32() - 0.5)
@@ -182,6 +196,18 @@ fn a_voice_from_an_intercom_is_kept() {
 }
 
 #[test]
+fn a_creaky_voice_is_kept() {
+    let (mut random, mut next) = (fastrand::Rng::with_seed(7), 0.0);
+    let creak = mouthed(6.0, -26.0, |time| {
+        let is_due = time >= next;
+        next += if is_due { 0.016 + 0.008 * random.f32() } else { 0.0 };
+        f32::from(is_due) * (TAU * 2.0 * time + (5.0 * time).sin()).sin().powi(2)
+    });
+    let falls = loud_falls(&mix(&[speech(RATE, 3.0), creak].concat(), &noise(RATE, 9.0, -60.0, 1)));
+    assert!(falls.len() > 25 && falls.iter().all(|&fall| fall < 6.0), "{falls:?}");
+}
+
+#[test]
 fn a_throbbing_rumble_is_turned_down() {
     for hertz in [8.0, 12.0, 18.0] {
         let mut rumble = low_passed(&hiss(12.0, -20.0), 40.0, 1).into_iter();
@@ -239,7 +265,7 @@ fn sirens_birds_crockery_and_breaths_between_sentences_are_turned_down() {
     for (name, sound) in sounds {
         let fall = fall_between_sentences(DEFAULT, &sound);
         // Breaths are the nearest to a whisper, which is kept. The aim for them too is 10 dB.
-        assert!(fall > if name == "breaths" { 7.0 } else { 10.0 }, "{name}: {fall} dB");
+        assert!(fall > if name == "breaths" { 9.0 } else { 10.0 }, "{name}: {fall} dB");
     }
 }
 

@@ -52,15 +52,18 @@ def hum(random: Random, length: int) -> Signal:
     partials = harmonics(random, random.choice([2, 4, 12, 200, 200]), random.choice([0, 1]), random.uniform(0, 2))
     partials[1::2] *= random.choice([1, 1, 0.03])
     drift = wander(random, length, 0.3) * log_uniform(random, 1e-5, 2e-3) + random.choice([0, random.normal(0, 1e-3)])
-    return normalized(oscillator(random, pitch * (1 + drift), partials, scatter=random.choice([0, 1])))
+    swell = np.exp(wander(random, length, log_uniform(random, 0.3, 3)) * max(random.uniform(-1.5, 0.6), 0))
+    return normalized(oscillator(random, pitch * (1 + drift), partials, scatter=random.choice([0, 1])) * swell)
 
 
 def siren(random: Random, length: int) -> Signal:
-    """A wail, a yelp or two tones in turn."""
+    """A wail, a yelp or two tones in turn, or a rotor that winds up."""
     cycle = np.arange(length, dtype=np.float32) * (log_uniform(random, 0.15, 5) / RATE) + random.random()
     shape = [np.sin(2 * np.pi * cycle), 4 * abs(cycle % 1 - 0.5) - 1, np.sign(cycle % 1 - 0.5) * 0.5]
     hertz = log_uniform(random, 500, 1300) * np.exp(shape[random.integers(3)] * random.uniform(0.15, 0.5))
-    return oscillator(random, hertz, harmonics(random, random.choice([2, 4, 10]), 0.7, random.uniform(0.7, 2)))
+    if random.random() < 0.25:
+        hertz = hertz[0] * (1 - 0.8 * decay(length, log_uniform(random, 3, 25)))
+    return oscillator(random, hertz, harmonics(random, random.choice([2, 4, 10, 20]), 0.7, random.uniform(0.5, 2)))
 
 
 def machine(random: Random, length: int) -> Signal:

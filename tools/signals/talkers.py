@@ -48,7 +48,7 @@ def whispered(random: Random, speech: Signal) -> Signal:
 
 
 class Voice:
-    """Speech taken apart by the WORLD vocoder (Morise et al., 2016), to be remade as a call, a song or laughter."""
+    """Speech taken apart by the WORLD vocoder (Morise et al., 2016), to call, creak, sing or laugh."""
 
     def __init__(self, speech: Signal) -> None:
         samples = np.asarray(speech, float)
@@ -73,6 +73,12 @@ class Voice:
         tune = np.log(np.maximum(self._pitch, 60) / np.median(np.r_[self._pitch[self._is_voiced], 150]))
         tune = np.clip(tune[place.astype(int)] * random.uniform(0.5, 1.5), -0.6, 0.6)
         return self._spoken(place, log_uniform(random, 200, 420) * np.exp(tune), 1, random.uniform(1, 2))
+
+    def creaking(self, random: Random) -> Signal:
+        """In vocal fry, whose pulses are slow and uneven."""
+        unevenness = random.normal(0, random.uniform(0.03, 0.3), len(self._pitch) - 1)
+        hertz = log_uniform(random, 35, 75) * np.exp(ndimage.gaussian_filter1d(unevenness, 1))
+        return self._spoken(np.arange(len(hertz), dtype=float), hertz, 1, random.uniform(1, 2))
 
     def sung(self, random: Random) -> Signal:
         """With the vowels drawn out into the notes of a tune."""

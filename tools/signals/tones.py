@@ -1,4 +1,7 @@
-"""Voices that do not speak: singing and laughter. And the digits of a telephone's keypad."""
+"""Voices that do not speak: singing, laughter and breathing. And the digits of a telephone's keypad."""
+
+from collections.abc import Callable
+from itertools import cycle
 
 import numpy as np
 from scipy import fft
@@ -12,6 +15,7 @@ from .basics import (
     filtered,
     log_uniform,
     normalized,
+    random_response,
     wander,
     white,
 )
@@ -45,8 +49,8 @@ def vibrato(random: Random, length: int, depth: float) -> Signal:
     return np.asarray(depth * np.sin(np.arange(length, dtype=np.float32) * step))
 
 
-def _vowel(random: Random, hertz: Signal, breath: float) -> Signal:
-    """A voice that follows `hertz`, through a random vocal tract."""
+def _tract(random: Random) -> Callable[[Signal], Signal]:
+    """The response of a random vocal tract."""
     centres = random.uniform([280, 850, 2300, 3200, 4200, 5500], [850, 2300, 3000, 4000, 5200, 7000])
     widths = random.uniform(60, 160, 6) * np.array([1, 1, 1.5, 2, 3, 4])
     slope = random.uniform(0.3, 1.2)
@@ -55,14 +59,24 @@ def _vowel(random: Random, hertz: Signal, breath: float) -> Signal:
         peaks = (widths / np.hypot(at[:, None] - centres, widths) / np.arange(1, 7)).sum(1)
         return np.asarray(peaks**1.5 / (1 + at / 400) ** slope, np.float32)
 
-    length = len(hertz)
+    return tract
+
+
+def _air(random: Random, length: int, tract: Callable[[Signal], Signal]) -> Signal:
+    air = filtered(white(random, fft.next_fast_len(length, real=True)), lambda at: tract(at) * at / (at + 1000))
+    return normalized(air[:length])
+
+
+def _vowel(random: Random, hertz: Signal, breath: float) -> Signal:
+    """A voice that follows `hertz`, through a random vocal tract."""
+    length, tract = len(hertz), _tract(random)
     jitter = wander(random, length, 60) * log_uniform(random, 0.001, 0.008)
     voiced = oscillator(
         random, hertz * (1 + jitter), tract(np.arange(1, 90) * hertz.mean()) * random.lognormal(0, 0.4, 89)
     )
-    air = filtered(white(random, fft.next_fast_len(length, real=True)), lambda at: tract(at) * at / (at + 1000))
+    air = _air(random, length, tract)
     shimmer = 1 + 0.1 * wander(random, length, 6)
-    return (normalized(voiced) + breath * normalized(air[:length])) * shimmer
+    return (normalized(voiced) + breath * air) * shimmer
 
 
 def _first_start(random: Random) -> int:
@@ -100,6 +114,25 @@ def laughter(random: Random, length: int) -> Signal:
         add_at(track, start, _vowel(random, hertz, log_uniform(random, 0.05, 1)) * pulses + breath)
         start += len(phase) + int(random.uniform(0.3, 1.2) * RATE)
     return track
+
+
+def breathing(random: Random, length: int) -> Signal:
+    """In and out through the mouth, from panting to long sighs."""
+    track, start, period_s = np.zeros(length, np.float32), 0, log_uniform(random, 0.3, 2)
+    mouth, sharpness, colour = _tract(random), random.uniform(0.8, 2.3), random_response(random, 4, random.normal(2, 3))
+
+    def way() -> tuple[Callable[[Signal], Signal], float]:
+        own, change = _tract(random), random.uniform(0, 0.3)
+        return lambda at: (mouth(at) ** (1 - change) * own(at) ** change) ** sharpness, log_uniform(random, 0.2, 1)
+
+    ways = cycle([way(), way()])
+    while start < length:
+        (tract, gain), held = next(ways), int(period_s * random.lognormal(-0.3, 0.25) * RATE)
+        air = _air(random, held, tract)
+        arch = np.sin(np.pi * np.linspace(0, 1, held, dtype=np.float32) ** random.uniform(0.3, 1.1)).clip(0)
+        add_at(track, start, air * arch ** random.uniform(0.5, 2.5) * (gain * random.lognormal(0, 0.3)))
+        start += held + int(period_s * random.exponential(0.3) * RATE)
+    return filtered(track, colour)
 
 
 def digits(random: Random, length: int) -> Signal:

@@ -28,7 +28,7 @@ VALIDATION_CLIPS, VALIDATION_FRAMES = 80, 400
 def without_lsf(heard: Heard) -> Heard:
     """Blanks everything that comes from the LPC and LSF analysis, the pitch comb included."""
     return heard._replace(
-        inputs=heard.inputs.at[..., rust.LSF_LEVELS : rust.LSF_END].set(0),
+        inputs=heard.inputs.at[..., rust.LSF_LEVELS : rust.LSF_END].set(0).at[..., rust.FLATNESS :].set(0),
         cues=heard.cues.at[:, :, rust.FIRST_LSF_CUE : rust.LSF_CUES_END].set(0),
     )
 

@@ -32,7 +32,7 @@ def _sound(estimate: Array, clean: Array, labels: Labels) -> Array:
         115 * spectral
         + 0.08 * error_db.mean()
         + 3 * perceptual.disturbance(wanted_power, got_power).mean()
-        + 27 * perceptual.unintelligibility(wanted_power, got_power, labels.is_active)
+        + 54 * perceptual.unintelligibility(wanted_power, got_power, labels.is_active)
     )
 
 
@@ -69,7 +69,7 @@ def loss(said: Said, floor: Array, noisy: Array, clean: Array, labels: Labels) -
     kept = said.gains**2 * heard
     return (
         _sound(estimate, clean, labels)
-        + 8 * _leak(kept, heard, labels)
+        + 14 * _leak(kept, heard, labels)
         + _misjudged(kept, heard, _power(clean), labels)
         + _meters(said, labels)
     )

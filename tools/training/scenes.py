@@ -22,7 +22,7 @@ FADE_S = 0.15
 MAKE_UP = 0.2
 LONGEST_RESPONSE = 3 * RATE // 2
 # So many scenes have been through a gate, a gain control or another suppressor.
-PROCESSED_SHARE = 0.2
+PROCESSED_SHARE = 0.25
 
 
 @dataclass
@@ -176,9 +176,9 @@ class Kind(NamedTuple):
 
 
 KINDS = {
-    "talk": Kind(0.52, _talk, 0.46),
+    "talk": Kind(0.6, _talk, 0.46),
     "turns": Kind(0.055, _turns, 0.35),
-    "interrupted": Kind(0.11, _turns, 0.25),
+    "interrupted": Kind(0.2, _turns, 0.25),
     "overlap": Kind(0.018, _overlap, 0.3, 1),
     "nobody": Kind(0.18, lambda sources, length: [], 0),
     "high voice": Kind(0.015, _high_voice, 0.5, 1.5),
@@ -186,8 +186,8 @@ KINDS = {
     "relayed": Kind(0.055, _relayed, 0.3, 1.5),
     "far caller": Kind(0.028, _far_caller, 0.8, 2.5),
     "first words": Kind(0.16, _first_words, 0.75, 2, is_brief=True),
-    "whisper": Kind(0.008, _perhaps_after_speech(_whisper), 0.3),
-    "laughter": Kind(0.072, _perhaps_after_speech(Sources.laughter), 0.35, 2.5),
+    "whisper": Kind(0.018, _perhaps_after_speech(_whisper), 0.3, 1),
+    "laughter": Kind(0.125, _perhaps_after_speech(Sources.laughter), 0.35, 2.5),
     "singing": Kind(0.055, _perhaps_after_speech(Sources.singing, 0.3), 0.5, 2.5),
     "digits": Kind(0.006, _perhaps_after_speech(lambda s, length: tones.digits(s.random, length)), 0.2, 1.5),
     "music": Kind(0.053, lambda sources, length: [_at_level(_music(sources, length))], 0, 1.5),
@@ -205,8 +205,10 @@ def events(sources: Sources, length: int) -> Signal:
     """Breaths, animals, motors, sirens and crockery, which stand out of a quiet background."""
     random = sources.random
     choice = random.random()
-    if choice < 0.78:
-        track = sources.now_and_then("event" if choice < 0.52 else "noise", length, log_uniform(random, 0.1, 2))
+    if choice < 0.68:
+        track = sources.now_and_then("event" if choice < 0.48 else "noise", length, log_uniform(random, 0.1, 2))
+    elif choice < 0.78:
+        track = tones.breathing(random, length)
     elif choice < 0.84:
         track = noises.motor(random, length)
     elif choice < 0.88:

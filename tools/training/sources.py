@@ -24,7 +24,7 @@ VALIDATION_STRIDE = 16
 # These stand for more of daily life than their length says, and are never held out.
 COMMON_NOISE = re.compile("city|coffee|cafe|library|train|bus_|metro|Babble|AirCond|ac_room|dishes|distant_cars")
 # Classes of ESC-50. Dogs, birds, breaths and sirens are common. Farm animals and cats are rare, and too like a voice.
-CLASS_WEIGHTS = {0: 3, 14: 3, 23: 3, 42: 2} | dict.fromkeys([1, 2, 3, 5, 8], 0.25)
+CLASS_WEIGHTS = {0: 6, 14: 3, 23: 3, 42: 4} | dict.fromkeys([1, 2, 3, 5, 8], 0.25)
 # More talk than this from one recording adds nothing to its odds.
 ENOUGH_S = 900
 
@@ -111,6 +111,7 @@ class Sources:
         self._noise_clips = Pool(random, self._noise_clip, 1500, 0.08)
         voices = Pool(random, lambda: talkers.Voice(self.utterance(3 * RATE)), 120, 0.25)
         self._calls = Pool(random, lambda: voices.draw().calling(random), 200, 0.4)
+        self._creaks = Pool(random, lambda: voices.draw().creaking(random), 200, 0.4)
         self._songs = Pool(random, lambda: voices.draw().sung(random), 200, 0.15)
         self._laughs = Pool(random, lambda: voices.draw().laughing(random), 200, 0.4)
         self._music = Pool(random, lambda: music(random, CLIP_LENGTH), 300, 0.1)
@@ -194,7 +195,9 @@ class Sources:
         return self._varied(self._talker(), length, basics.log_uniform(self.random, 1.15, 2.3), 4, 0)
 
     def low_voice(self, length: int) -> Signal:
-        """A talker slowed down, as far as the pitch of a deep bass."""
+        """A talker slowed down, as far as the pitch of a deep bass, or one whose voice creaks."""
+        if self.random.random() < 0.2:
+            return self._varied(self._creaks.draw(), length, self.random.uniform(0.9, 1.1), 4, 0)
         return self._varied(self._talker(), length, self.random.uniform(0.6, 0.8), 4, self.random.normal(1, 1.3))
 
     def laughter(self, length: int) -> Signal:

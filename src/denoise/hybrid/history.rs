@@ -2,7 +2,6 @@
 
 use crate::dsp::lpc::MAX_BINS;
 use crate::dsp::simd::*;
-use crate::dsp::stft::floor_power;
 use crate::dsp::warm_rate;
 
 /// The past is averaged over about 30 ms, and over 400 ms.
@@ -18,11 +17,14 @@ pub struct History {
 }
 
 impl History {
-    /// Takes the next frame's `power`, and sets `cues` to its log over each mean.
+    /// Takes the next frame's `floored` power, and sets `cues` to its log over each mean.
     #[inline(always)]
-    pub fn update<S: Simd>(&mut self, simd: S, power: &[f32; MAX_BINS], cues: &mut [Aligned<MAX_BINS>; HISTORY_CUES]) {
-        let mut floored = Aligned::<MAX_BINS>::default();
-        floor_power(simd, power, &mut *floored);
+    pub fn update<S: Simd>(
+        &mut self,
+        simd: S,
+        floored: &Aligned<MAX_BINS>,
+        cues: &mut [Aligned<MAX_BINS>; HISTORY_CUES],
+    ) {
         if self.frames == 0 {
             (self.previous, self.means) = (floored.clone(), [floored.clone(), floored.clone()]);
         }
@@ -31,10 +33,10 @@ impl History {
             let rate = warm_rate(self.frames, rate);
             for at in vectors(MAX_BINS) {
                 let mean = load(simd, &**means, at);
-                store(ln((load(simd, &*floored, at) / mean).max(1e-3).min(100.0)).mul_add(0.4, 0.3), &mut **cue, at);
+                store(ln((load(simd, &**floored, at) / mean).max(1e-3).min(100.0)).mul_add(0.4, 0.3), &mut **cue, at);
                 store(load(simd, &*self.previous, at).mul_add(rate, mean * (1.0 - rate)), &mut **means, at);
             }
         }
-        self.previous = floored;
+        self.previous.clone_from(floored);
     }
 }

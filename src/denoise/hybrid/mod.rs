@@ -5,6 +5,7 @@ mod history;
 pub mod inputs;
 pub mod meter;
 pub mod network;
+mod phases;
 
 use super::method::{Enhancer, Findings, Request};
 use super::parts::high_band::Bins;
@@ -31,11 +32,11 @@ pub struct Hybrid {
 }
 
 impl Hybrid {
-    pub fn new(hop: usize) -> Self {
+    pub fn new(hop: usize, channels: usize) -> Self {
         Meter::prepare();
         Self {
             bins: Bins::new(hop),
-            inputs: Inputs::default(),
+            inputs: Inputs::new(channels),
             network: GainNetwork::default(),
             keeper: None,
             meter: None,
@@ -59,7 +60,8 @@ impl Enhancer for Hybrid {
         dispatch!(level, simd => {
             stft.power(simd, spectra, &mut self.bins.power);
             let (power, gains) = self.bins.low_band();
-            let (inputs, cues) = self.inputs.update(simd, power, Request { dereverb: request.dereverb.ceil(), ..request });
+            let whole = Request { dereverb: request.dereverb.ceil(), ..request };
+            let (inputs, cues) = self.inputs.update(simd, spectra, power, whole);
             if request.dereverb.fract() == 0.0 {
                 self.keeper = None;
             } else if self.keeper.is_none() {

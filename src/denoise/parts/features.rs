@@ -31,7 +31,6 @@ pub const INPUTS: usize = SCALARS + LANES;
 /// Cues for each bin: SNR, smoothed SNR, power over the LPC envelope, and the pitch comb.
 pub const CUES: usize = 4;
 /// The cues from this one on come from the LSF analysis.
-#[cfg(feature = "train")]
 pub const FIRST_LSF_CUE: usize = 2;
 
 /// The running level forgets in 1.5 s.
@@ -45,6 +44,8 @@ pub struct Features {
     pub inputs: Aligned<INPUTS>,
     /// The network weighs these to shape the gain within its bands.
     pub cues: [Aligned<MAX_BINS>; CUES],
+    /// The power that they were worked out from, as [`floor_power`] leaves it.
+    pub floored: Aligned<MAX_BINS>,
 }
 
 pub struct FeatureExtractor {
@@ -83,16 +84,15 @@ impl FeatureExtractor {
     /// Takes the next frame's `power`, with zeros for any bins that the sample rate lacks.
     #[simd]
     pub fn update<S: Simd>(&mut self, simd: S, power: &[f32]) -> &Features {
-        let Features { inputs, cues: [snr_cue, smoothed_cue, fine_cue, comb_cue] } = &mut self.features;
-        let mut floored = Aligned::<MAX_BINS>::default();
-        let log_total = floor_power(simd, power, &mut *floored).ln();
+        let Features { inputs, cues: [snr_cue, smoothed_cue, fine_cue, comb_cue], floored } = &mut self.features;
+        let log_total = floor_power(simd, power, &mut **floored).ln();
         self.frames = self.frames.saturating_add(1);
         let rate = warm_rate(self.frames, LEVEL_RATE);
         self.log_level = self.log_level * (1.0 - rate) + log_total * rate;
-        let noise = self.noise.update(simd, &*floored);
-        let lsf = self.lsf.update(simd, &floored);
+        let noise = self.noise.update(simd, &**floored);
+        let lsf = self.lsf.update(simd, floored);
 
-        let (band_power, band_noise) = (bands::pool(simd, &*floored), bands::pool(simd, noise));
+        let (band_power, band_noise) = (bands::pool(simd, &**floored), bands::pool(simd, noise));
         for (n, at) in vectors(BANDS).enumerate() {
             let level = (ln(band_power[n]) - self.log_level).mul_add(0.3, 1.8);
             store(level.max(-4.0).min(4.0), &mut **inputs, LEVELS + at);
@@ -103,7 +103,7 @@ impl FeatureExtractor {
         let mut snr = [1.0; MAX_BINS + 2];
         let mut ripple = Aligned::<PITCH_BINS>::default();
         for at in vectors(MAX_BINS) {
-            let power = load(simd, &*floored, at);
+            let power = load(simd, &**floored, at);
             let ratio = (power / load(simd, noise, at)).min(1e5);
             store(ratio, &mut snr, at + 1);
             store(snr_feature(ratio), &mut **snr_cue, at);

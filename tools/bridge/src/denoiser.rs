@@ -5,7 +5,7 @@ use gstspeechacoustics::train::denoise::bands::{self, BANDS};
 use gstspeechacoustics::train::denoise::features::{
     CUES as LSF_CUES_END, FIRST_LSF_CUE, LSF_END, LSF_LEVELS, RISE, RISE_SCALE,
 };
-use gstspeechacoustics::train::denoise::inputs::{self, CUES, INPUTS, Inputs, STEERING, VERSION};
+use gstspeechacoustics::train::denoise::inputs::{self, CUES, FLATNESS, INPUTS, Inputs, STEERING, VERSION};
 use gstspeechacoustics::train::denoise::network::*;
 use gstspeechacoustics::train::denoise::{Request, WINDOWS};
 use gstspeechacoustics::train::dsp::{Framer, MAX_BINS as BINS, Spectrum, Stft};
@@ -41,12 +41,12 @@ pub fn for_each_heard_frame(signals: &[Vec<f32>; 2], mut each: impl FnMut(usize,
 #[pyfunction]
 fn rows(python: Python, noisy: PyBuffer<f32>, wanted: PyBuffer<f32>) -> PyResult<Bound<PyByteArray>> {
     let signals = [noisy.to_vec(python)?, wanted.to_vec(python)?];
-    let (mut extractor, mut power) = (Inputs::default(), [0.0; BINS]);
+    let (mut extractor, mut power) = (Inputs::new(1), [0.0; BINS]);
     let mut rows = Vec::with_capacity(signals[0].len() / HOP * WIDTH);
     let each = |index, stft: &mut Stft, spectra: &mut [Spectrum]| {
         dispatch!(Level::new(), simd => {
             stft.power(simd, &spectra[..1], &mut power);
-            let (inputs, cues) = extractor.update(simd, &power, Request::new(20.0, 1.0, false));
+            let (inputs, cues) = extractor.update(simd, &spectra[..1], &power, Request::new(20.0, 1.0, false));
             rows.extend_from_slice(inputs);
             cues.into_iter().for_each(|cue| rows.extend_from_slice(&**cue));
             for spectrum in &*spectra {
@@ -84,7 +84,7 @@ fn cleaned(python: Python, samples: PyBuffer<f32>, attenuation_db: f32) -> PyRes
 pub fn denoiser(module: &Bound<PyModule>) -> PyResult<()> {
     export!(module, VERSION, HOP, BINS, BANDS, INPUTS, CUES, LSF_LEVELS, LSF_END, FIRST_LSF_CUE, LSF_CUES_END);
     export!(module, SPECTRA, NUMBER, WIDTH, EMBEDDING, CELLS, CUE_BINS, VOICE, OUTPUTS);
-    export!(module, STEERING, RISE, RISE_SCALE, SCENE_CELLS, SCENE_FRAMES, NOISE, NOISE_SCALE);
+    export!(module, FLATNESS, STEERING, RISE, RISE_SCALE, SCENE_CELLS, SCENE_FRAMES, NOISE, NOISE_SCALE);
     let numbers: [f32; BANDS] = std::array::from_fn(|band| band as f32);
     let of_bins = dispatch!(Level::new(), simd => bands::spread(simd, &numbers).map(V::to_array));
     module.add("BAND_OF_BIN", of_bins.as_flattened().iter().map(|&band| band as usize).collect::<Vec<_>>())?;

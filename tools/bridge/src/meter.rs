@@ -25,7 +25,7 @@ fn rows(
     dereverb: f32,
 ) -> PyResult<Bound<PyByteArray>> {
     let signals = [noisy.to_vec(python)?, noise.to_vec(python)?];
-    let (mut hybrid, mut power) = (Hybrid::new(HOP), [0.0; HOP]);
+    let (mut hybrid, mut power) = (Hybrid::new(HOP, 1), [0.0; HOP]);
     let mut rows = Vec::with_capacity(signals[0].len() / HOP * WIDTH);
     let each = |_, stft: &mut Stft, spectra: &mut [Spectrum]| {
         dispatch!(Level::new(), simd => {

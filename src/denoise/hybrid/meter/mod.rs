@@ -5,19 +5,19 @@
 
 pub mod network;
 
-use super::inputs::INPUTS as GAIN_INPUTS;
+use super::inputs::{INPUTS as GAIN_INPUTS, TEXTURES};
 use super::network::Verdict;
 use crate::denoise::parts::bands::{group_widths, pool_groups};
-use crate::denoise::parts::features::{RISE, SCALARS};
+use crate::denoise::parts::features::{self, RISE, SCALARS};
 use crate::dsp::lpc::MAX_BINS;
 use crate::dsp::simd::*;
 use crate::dsp::stft::floor_power;
 use network::MeterNetwork;
 
 /// Weights name the version that they were trained on.
-pub const VERSION: u32 = super::inputs::VERSION;
-/// Each group's level and the share of it that the gains remove, and then the gain network's last inputs.
-pub const INPUTS: usize = SHARED + GAIN_INPUTS - SCALARS;
+pub const VERSION: u32 = features::VERSION + 1;
+/// Each group's level and the share of it that the gains remove, and then some of the gain network's inputs.
+pub const INPUTS: usize = SHARED + TEXTURES - SCALARS;
 const SHARED: usize = 2 * LANES;
 /// The gain network's verdict goes into two inputs that it leaves empty.
 const VERDICT: usize = SHARED + RISE + 2 - SCALARS;
@@ -59,7 +59,7 @@ impl Meter {
         let inputs = &mut *self.inputs;
         store(ln(powers / total).mul_add(0.25, 1.2 + 0.6 * heard[RISE]), inputs, 0);
         store(ln(pool_groups(simd, &*removed) / means + 1e-4).mul_add(0.4, 1.2), inputs, LANES);
-        inputs[SHARED..].copy_from_slice(&heard[SCALARS..]);
+        inputs[SHARED..].copy_from_slice(&heard[SCALARS..TEXTURES]);
         let logit = |share: f32| 0.3 * ((share + 1e-5) / (1.00001 - share)).ln();
         inputs[VERDICT..][..2].copy_from_slice(&[verdict.voice, verdict.noise_share].map(logit));
 
